@@ -1,0 +1,129 @@
+// Package calendar says where minutes, hours, days, weeks and months begin in a
+// tenant's time zone. Limits, reports and alerts all ask it, so they agree.
+package calendar
+
+import (
+	"sync"
+	"time"
+	_ "time/tzdata" // A bare container has no zone files.
+
+	"github.com/weir/weir/internal/fault"
+)
+
+// Unit is the length of a calendar period.
+type Unit string
+
+const (
+	Minute Unit = "minute"
+	Hour   Unit = "hour"
+	Day    Unit = "day"
+	Week   Unit = "week"
+	Month  Unit = "month"
+)
+
+// Valid reports whether u is one of the units above.
+func (u Unit) Valid() bool {
+	return u == Minute || u == Hour || u == Day || u == Week || u == Month
+}
+
+// Period includes Start and excludes End.
+type Period struct {
+	Start, End time.Time
+}
+
+func (p Period) Contains(t time.Time) bool { return !t.Before(p.Start) && t.Before(p.End) }
+
+// Calendar is one tenant's, or one user's, way of dividing time.
+type Calendar struct {
+	Zone *time.Location
+	// MonthStartsOn is a day from 1 to 31. A shorter month starts on its last day.
+	MonthStartsOn int
+}
+
+// zones holds each zone once; there are a few hundred names at most.
+var zones sync.Map
+
+// LoadZone finds an IANA time zone by name.
+func LoadZone(name string) (*time.Location, error) {
+	if zone, ok := zones.Load(name); ok {
+		return zone.(*time.Location), nil
+	}
+	zone, err := time.LoadLocation(name)
+	// "Local" would differ from node to node.
+	if err != nil || name == "" || name[0] < 'A' || name[0] > 'Z' || name == "Local" {
+		return nil, fault.Invalid("time_zone", "must be a time zone name such as Europe/Berlin or UTC, not %.64q", name)
+	}
+	zones.Store(name, zone)
+	return zone, nil
+}
+
+// Period returns the period of the unit that holds at.
+func (c Calendar) Period(unit Unit, at time.Time) Period {
+	at = at.In(c.Zone)
+	year, month, day := at.Date()
+	switch unit {
+	case Minute:
+		start := at.Truncate(time.Minute)
+		return Period{start, start.Add(time.Minute)}
+	case Hour:
+		return hourOf(at)
+	case Day:
+		return Period{c.Midnight(year, month, day), c.Midnight(year, month, day+1)}
+	case Week:
+		monday := day - (int(at.Weekday())+6)%7
+		return Period{c.Midnight(year, month, monday), c.Midnight(year, month, monday+7)}
+	default:
+		if at.Before(c.monthStart(year, month)) {
+			month--
+		}
+		return Period{c.monthStart(year, month), c.monthStart(year, month+1)}
+	}
+}
+
+// Starts lists the start of every period of the unit that overlaps the range.
+func (c Calendar) Starts(unit Unit, within Period) []time.Time {
+	var starts []time.Time
+	for p := c.Period(unit, within.Start); p.Start.Before(within.End); p = c.Period(unit, p.End) {
+		starts = append(starts, p.Start)
+	}
+	return starts
+}
+
+// Midnight is the first instant of a date, also where a clock change skips or repeats 00:00.
+func (c Calendar) Midnight(year int, month time.Month, day int) time.Time {
+	wall := time.Date(year, month, day, 0, 0, 0, 0, time.UTC)
+	// No zone is a day away from UTC, so this starts on an earlier date and walks through the clock changes.
+	t := wall.Add(-24 * time.Hour).In(c.Zone)
+	for {
+		_, offset := t.Zone()
+		midnight := wall.Add(-time.Duration(offset) * time.Second).In(c.Zone)
+		if midnight.Before(t) {
+			return t
+		}
+		_, change := t.ZoneBounds()
+		// Far beyond a zone's table, ZoneBounds can answer t itself at the end of a leap year.
+		if change.IsZero() || midnight.Before(change) || !change.After(t) {
+			return midnight
+		}
+		t = change
+	}
+}
+
+func (c Calendar) monthStart(year int, month time.Month) time.Time {
+	lastDay := time.Date(year, month+1, 0, 0, 0, 0, 0, time.UTC).Day()
+	return c.Midnight(year, month, min(max(c.MonthStartsOn, 1), lastDay))
+}
+
+// hourOf follows the wall clock, which some zones set 30 or 45 minutes off UTC, or move by half an hour.
+func hourOf(at time.Time) Period {
+	start := at.Truncate(time.Minute).Add(-time.Duration(at.Minute()) * time.Minute)
+	hour := Period{start, start.Add(time.Hour)}
+	since, until := at.ZoneBounds()
+	if hour.Start.Before(since) {
+		hour.Start = since
+	}
+	if until.After(at) && until.Before(hour.End) {
+		hour.End = until
+	}
+	return hour
+}

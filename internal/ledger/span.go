@@ -1,0 +1,69 @@
+package ledger
+
+import (
+	"time"
+
+	"github.com/weir/weir/internal/calendar"
+)
+
+// Level says which rows add up a stretch of time: single entries, or one of the four kinds of rollup.
+type Level int16
+
+const (
+	Entries Level = iota
+	TeamQuarters
+	// TeamDays are days in the tenant's time zone.
+	TeamDays
+	UserQuarters
+	// UserDays are UTC days, so that a change of time zone leaves these many rows alone.
+	UserDays
+)
+
+// Quarter divides every time zone's offset from UTC.
+const Quarter = 15 * time.Minute
+
+// Span is a stretch of time and the level to read it from.
+type Span struct {
+	Level Level
+	calendar.Period
+}
+
+// Grain says how finely a sum must be split.
+type Grain struct {
+	// ByUser is set when users or keys must be told apart.
+	ByUser bool
+	// NoDays is set when a day's row would straddle two groups.
+	NoDays bool
+}
+
+// Cover splits a range into spans that cover it exactly, from as few rows as it can:
+// whole days in the middle, quarter hours beside them, and single entries at the ends.
+func Cover(within calendar.Period, zone *time.Location, grain Grain) []Span {
+	quarters, days, dayCalendar := TeamQuarters, TeamDays, calendar.Calendar{Zone: zone}
+	if grain.ByUser {
+		quarters, days, dayCalendar = UserQuarters, UserDays, calendar.Calendar{Zone: time.UTC}
+	}
+	var spans []Span
+	add := func(level Level, from, to time.Time) {
+		if from.Before(to) {
+			spans = append(spans, Span{level, calendar.Period{Start: from, End: to}})
+		}
+	}
+
+	from, to := within.Start.Add(Quarter-1).Truncate(Quarter), within.End.Truncate(Quarter)
+	if !from.Before(to) {
+		add(Entries, within.Start, within.End)
+		return spans
+	}
+	add(Entries, within.Start, from)
+	firstDay, lastDay := dayCalendar.Period(calendar.Day, from.Add(-1)).End, dayCalendar.Period(calendar.Day, to).Start
+	if grain.NoDays || !firstDay.Before(lastDay) {
+		add(quarters, from, to)
+	} else {
+		add(quarters, from, firstDay)
+		add(days, firstDay, lastDay)
+		add(quarters, lastDay, to)
+	}
+	add(Entries, to, within.End)
+	return spans
+}

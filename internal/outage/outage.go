@@ -1,0 +1,26 @@
+// Package outage tells a server that cannot be reached from one that refused a statement.
+package outage
+
+import (
+	"context"
+	"errors"
+	"io"
+	"net"
+
+	"github.com/jackc/pgx/v5/pgconn"
+)
+
+// Is reports whether err means that Postgres or Redis is down, cut off, too slow or out of resources.
+func Is(err error) bool {
+	if _, ok := errors.AsType[*pgconn.ConnectError](err); ok {
+		return true
+	}
+	if refused, ok := errors.AsType[*pgconn.PgError](err); ok {
+		const connection, resources, intervention, system, readOnly = "08", "53", "57", "58", "25006"
+		class := refused.Code[:2]
+		return class == connection || class == resources || class == intervention || class == system || refused.Code == readOnly
+	}
+	_, network := errors.AsType[net.Error](err)
+	return network || pgconn.SafeToRetry(err) || errors.Is(err, context.DeadlineExceeded) ||
+		errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF)
+}

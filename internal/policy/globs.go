@@ -1,0 +1,38 @@
+package policy
+
+import "strings"
+
+// Globs picks models by name. "*" stands for any text, slashes included, and a leading "!" excludes.
+type Globs []string
+
+// Match reports whether no exclusion matches the model and, if there are other patterns, one of them does.
+func (g Globs) Match(model string) bool {
+	included, onlyExclusions := false, true
+	for _, pattern := range g {
+		if excluded, ok := strings.CutPrefix(pattern, "!"); ok {
+			if matchGlob(excluded, model) {
+				return false
+			}
+			continue
+		}
+		onlyExclusions = false
+		included = included || matchGlob(pattern, model)
+	}
+	return included || onlyExclusions
+}
+
+// matchGlob is not path.Match, whose "*" stops at the slash in "meta/llama".
+func matchGlob(pattern, name string) bool {
+	literal, pattern, starred := strings.Cut(pattern, "*")
+	if !starred {
+		return name == literal
+	}
+	name, ok := strings.CutPrefix(name, literal)
+	for ok {
+		if literal, pattern, starred = strings.Cut(pattern, "*"); !starred {
+			return strings.HasSuffix(name, literal)
+		}
+		_, name, ok = strings.Cut(name, literal)
+	}
+	return false
+}

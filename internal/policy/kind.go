@@ -1,0 +1,16 @@
+package policy
+
+// Kind names a type of resource in the audit log and in the list of changes that nodes reload from.
+type Kind string
+
+const (
+	KindModel  Kind = "model"
+	KindPlan   Kind = "plan"
+	KindTenant Kind = "tenant"
+	KindTier   Kind = "tier"
+	KindTeam   Kind = "team"
+	KindUser   Kind = "user"
+	KindKey    Kind = "key"
+	KindLimit  Kind = "limit"
+	KindGrant  Kind = "grant"
+)

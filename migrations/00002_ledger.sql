@@ -1,0 +1,112 @@
+-- +goose Up
+
+-- The ledger. Each row is a change to one call, so a call's rows add up to what it finally used.
+-- There are no foreign keys: the record outlives whatever it names, and inserts stay cheap.
+CREATE TABLE entries (
+    tenant_id             bigint NOT NULL,
+    -- 1, 2, 3… within the tenant, with no gaps; given under the lock on its head.
+    seq                   bigint NOT NULL,
+    -- When the call was reserved, which is the period it counts in.
+    at                    timestamptz NOT NULL,
+    booked_at             timestamptz NOT NULL,
+    requests              bigint NOT NULL CHECK (requests BETWEEN -1 AND 1),
+    input_tokens          bigint NOT NULL,
+    cache_read_tokens     bigint NOT NULL,
+    cache_write_tokens    bigint NOT NULL,
+    cache_write_1h_tokens bigint NOT NULL,
+    output_tokens         bigint NOT NULL,
+    reasoning_tokens      bigint NOT NULL,
+    audio_input_tokens    bigint NOT NULL,
+    audio_output_tokens   bigint NOT NULL,
+    -- Nano-dollars. estimated_cost is the part of cost that no provider confirmed.
+    cost                  bigint NOT NULL,
+    estimated_cost        bigint NOT NULL,
+    price_id              bigint NOT NULL,
+    call_id               uuid   NOT NULL,
+    -- How many entries the call had before this one.
+    step                  integer NOT NULL CHECK (step >= 0),
+    kind                  text NOT NULL CHECK (kind IN ('settle', 'release', 'expiry', 'refund', 'correction', 'import')),
+    reason                text NOT NULL,
+    author                text NOT NULL,
+    team                  text COLLATE "C" NOT NULL,
+    user_name             text COLLATE "C" NOT NULL,
+    key_name              text COLLATE "C" NOT NULL,
+    model                 text COLLATE "C" NOT NULL,
+    provider              text COLLATE "C" NOT NULL,
+    tier                  text COLLATE "C" NOT NULL,
+    run                   text COLLATE "C" NOT NULL,
+    service_tier          text NOT NULL,
+    units                 jsonb,
+    -- Two first entries for one call cannot both commit, which is what books a call once.
+    PRIMARY KEY (tenant_id, at, call_id, step)
+) PARTITION BY RANGE (at);
+CREATE INDEX ON entries (tenant_id, seq);
+CREATE INDEX ON entries (tenant_id, user_name, at);
+CREATE INDEX ON entries (tenant_id, run) WHERE run <> '';
+
+-- +goose StatementBegin
+CREATE FUNCTION refuse_ledger_change() RETURNS trigger LANGUAGE plpgsql AS $$
+BEGIN
+    RAISE EXCEPTION 'the ledger is append-only; book a correction instead';
+END $$;
+-- +goose StatementEnd
+CREATE TRIGGER append_only BEFORE UPDATE OR DELETE ON entries FOR EACH ROW EXECUTE FUNCTION refuse_ledger_change();
+
+-- Makes the partition of one UTC month. Attaching, unlike PARTITION OF, does not block other bookings.
+-- +goose StatementBegin
+CREATE FUNCTION ensure_entries_partition(within timestamptz) RETURNS void LANGUAGE plpgsql SET timezone = 'UTC' AS $$
+DECLARE
+    first timestamptz := date_trunc('month', within);
+    part  text := 'entries_' || to_char(first, 'YYYY_MM');
+BEGIN
+    PERFORM pg_advisory_xact_lock(hashtext('weir.partitions'));
+    IF NOT EXISTS (SELECT FROM pg_inherits JOIN pg_class ON oid = inhrelid WHERE inhparent = 'entries'::regclass AND relname = part) THEN
+        EXECUTE format('CREATE TABLE %I (LIKE entries INCLUDING CONSTRAINTS)', part);
+        EXECUTE format('ALTER TABLE entries ATTACH PARTITION %I FOR VALUES FROM (%L) TO (%L)', part, first, first + interval '1 month');
+    END IF;
+END $$;
+-- +goose StatementEnd
+
+-- Sums of entries, written in the same statement as the entries. Levels:
+--   1  quarter hour, without user and key      3  quarter hour, with user and key
+--   2  the tenant's own day, without them      4  UTC day, with them
+-- Only level 2, the smallest, is rebuilt when a tenant changes its time zone.
+CREATE TABLE rollups (
+    tenant_id             bigint NOT NULL,
+    start                 timestamptz NOT NULL,
+    requests              bigint NOT NULL,
+    input_tokens          bigint NOT NULL,
+    cache_read_tokens     bigint NOT NULL,
+    cache_write_tokens    bigint NOT NULL,
+    cache_write_1h_tokens bigint NOT NULL,
+    output_tokens         bigint NOT NULL,
+    quantity              bigint NOT NULL,
+    level                 smallint NOT NULL CHECK (level BETWEEN 1 AND 4),
+    -- numeric, because ten of the dearest calls allowed would overflow a bigint.
+    cost                  numeric NOT NULL,
+    estimated_cost        numeric NOT NULL,
+    team                  text COLLATE "C" NOT NULL,
+    user_name             text COLLATE "C" NOT NULL,
+    key_name              text COLLATE "C" NOT NULL,
+    model                 text COLLATE "C" NOT NULL,
+    provider              text COLLATE "C" NOT NULL,
+    tier                  text COLLATE "C" NOT NULL,
+    -- A row with a unit, such as images, holds only that unit's quantity.
+    unit                  text COLLATE "C" NOT NULL,
+    PRIMARY KEY (tenant_id, level, start, user_name, key_name, team, model, provider, tier, unit)
+) WITH (fillfactor = 70);
+CREATE INDEX ON rollups (tenant_id, user_name, level, start) WHERE level >= 3;
+CREATE INDEX ON rollups (tenant_id, key_name, level, start) WHERE level >= 3;
+
+-- Which call a caller's own id stands for: an imported event's id, or a consume's idempotency key.
+CREATE TABLE receipts (
+    tenant_id  bigint NOT NULL,
+    key        bytea  NOT NULL,
+    call_id    uuid   NOT NULL,
+    -- What a repeat is answered with.
+    memo       bytea,
+    -- NULL keeps it for good.
+    expires_at timestamptz,
+    PRIMARY KEY (tenant_id, key)
+);
+CREATE INDEX ON receipts (expires_at) WHERE expires_at IS NOT NULL;

@@ -1,0 +1,92 @@
+// Package middleware holds what the console and the APIs share: tracing, errors, and reading a request.
+package middleware
+
+import (
+	"errors"
+	"net/http"
+
+	"github.com/labstack/echo/v4"
+
+	"github.com/weir/weir/internal/fault"
+	"github.com/weir/weir/internal/outage"
+	"github.com/weir/weir/internal/trace"
+)
+
+// ErrorBody is the "error" member of every failed API answer.
+type ErrorBody struct {
+	Code      fault.Code `json:"code"`
+	Message   string     `json:"message"`
+	Retryable bool       `json:"retryable"`
+	TraceID   string     `json:"trace_id"`
+	Field     string     `json:"field,omitempty"`
+}
+
+// Status is the HTTP status of a code.
+func Status(code fault.Code) int {
+	switch code {
+	case fault.InvalidRequest, fault.ContextWindowExceeded, fault.UnknownModel, fault.UnknownTeam:
+		return http.StatusBadRequest
+	case fault.Unauthorized:
+		return http.StatusUnauthorized
+	case fault.Forbidden, fault.ModelNotAllowed:
+		return http.StatusForbidden
+	case fault.NotFound:
+		return http.StatusNotFound
+	case fault.MethodNotAllowed:
+		return http.StatusMethodNotAllowed
+	case fault.Conflict:
+		return http.StatusConflict
+	case fault.RequestTooLarge:
+		return http.StatusRequestEntityTooLarge
+	case fault.RateLimited, fault.QuotaExceeded, fault.StepLimitExceeded:
+		return http.StatusTooManyRequests
+	case fault.Unavailable:
+		return http.StatusServiceUnavailable
+	default:
+		return http.StatusInternalServerError
+	}
+}
+
+// Fault turns any error from a handler or from the router into one that may be shown.
+func Fault(err error) *fault.Error {
+	if _, ok := errors.AsType[*fault.Error](err); ok {
+		return fault.From(err)
+	}
+	if tooLarge, ok := errors.AsType[*http.MaxBytesError](err); ok {
+		return bodyTooLarge(tooLarge.Limit)
+	}
+	switch {
+	case errors.Is(err, echo.ErrNotFound):
+		return fault.New(fault.NotFound, "There is nothing at this address.")
+	case errors.Is(err, echo.ErrMethodNotAllowed):
+		return fault.New(fault.MethodNotAllowed, "This address does not take that method.")
+	case outage.Is(err):
+		return fault.New(fault.Unavailable, "Weir cannot reach its database. Try again shortly.").Because(err)
+	}
+	return fault.From(err)
+}
+
+// HandleError is the server's error handler. It leaves alone an answer that has been begun,
+// so a handler can render its own error page and still return the error for the log.
+func HandleError(err error, c echo.Context) {
+	if c.Response().Committed {
+		return
+	}
+	failure := Fault(err)
+	body := ErrorBody{Code: failure.Code, Message: failure.Message, Field: failure.Field, TraceID: trace.ID(c.Request().Context())}
+	header := c.Response().Header()
+	switch failure.Code {
+	case fault.Unavailable, fault.RateLimited:
+		body.Retryable = true
+		header.Set("Retry-After", "1")
+	case fault.Unauthorized:
+		header.Set("WWW-Authenticate", "Bearer")
+	}
+	if !body.Retryable {
+		header.Set("X-Should-Retry", "false")
+	}
+	// A failed write means that the caller has left.
+	_ = c.JSON(Status(failure.Code), struct {
+		Error ErrorBody `json:"error"`
+	}{body})
+}

@@ -1,0 +1,91 @@
+package middleware
+
+import (
+	"crypto/sha256"
+	"crypto/subtle"
+	"errors"
+	"io"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+
+	"github.com/labstack/echo/v4"
+
+	"github.com/weir/weir/internal/fault"
+	"github.com/weir/weir/internal/strictjson"
+)
+
+// Body reads the request's body, and refuses one above maxBytes without reading the rest.
+func Body(c echo.Context, maxBytes int64) ([]byte, error) {
+	request := c.Request()
+	if request.ContentLength > maxBytes {
+		return nil, bodyTooLarge(maxBytes)
+	}
+	body, err := io.ReadAll(http.MaxBytesReader(c.Response().Writer, request.Body, maxBytes))
+	if _, ok := errors.AsType[*http.MaxBytesError](err); ok {
+		return nil, bodyTooLarge(maxBytes)
+	}
+	if err != nil {
+		return nil, fault.New(fault.InvalidRequest, "The body did not arrive whole.").Because(err)
+	}
+	return body, nil
+}
+
+func bodyTooLarge(maxBytes int64) *fault.Error {
+	return fault.New(fault.RequestTooLarge, "The body must be at most %d bytes.", maxBytes)
+}
+
+// DecodeJSON reads the body into a struct, refusing unknown fields.
+func DecodeJSON(c echo.Context, maxBytes int64, into any) error {
+	body, err := Body(c, maxBytes)
+	if err != nil {
+		return err
+	}
+	return strictjson.Decode(body, into)
+}
+
+// Param returns a path parameter, decoded once. The router leaves it encoded
+// when the path has an escape that decoding would lose, such as %2F.
+func Param(c echo.Context, name string) string {
+	value := c.Param(name)
+	if c.Request().URL.RawPath == "" {
+		return value
+	}
+	// The server has already refused a path with a bad escape.
+	decoded, _ := url.PathUnescape(value)
+	return decoded
+}
+
+// Query returns the query string, refusing a parameter that is unknown or repeated:
+// a misspelt filter must not widen the answer.
+func Query(c echo.Context, known ...string) (url.Values, error) {
+	values, err := url.ParseQuery(c.Request().URL.RawQuery)
+	if err != nil {
+		return nil, fault.New(fault.InvalidRequest, "The query string is not valid: %s.", err)
+	}
+	for name, given := range values {
+		if !slices.Contains(known, name) {
+			return nil, fault.Invalid(name[:min(len(name), 100)], "is not a known parameter")
+		}
+		if len(given) > 1 {
+			return nil, fault.Invalid(name, "must be given once")
+		}
+	}
+	return values, nil
+}
+
+// Bearer returns the request's bearer token, or "".
+func Bearer(c echo.Context) string {
+	scheme, token, _ := strings.Cut(c.Request().Header.Get("Authorization"), " ")
+	if !strings.EqualFold(scheme, "Bearer") {
+		return ""
+	}
+	return strings.TrimSpace(token)
+}
+
+// HasToken reports, in constant time, whether the request bears the token. An empty token matches nothing.
+func HasToken(c echo.Context, token string) bool {
+	want, got := sha256.Sum256([]byte(token)), sha256.Sum256([]byte(Bearer(c)))
+	return token != "" && subtle.ConstantTimeCompare(want[:], got[:]) == 1
+}
