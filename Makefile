@@ -1,0 +1,65 @@
+SQLC_VERSION  := v1.31.1
+TEMPL_VERSION := v0.3.1118
+LINT_VERSION  := v2.15.0
+
+# The packages to test, and flags for go test.
+PKG       ?= ./...
+TESTFLAGS ?=
+# Arguments for weir serve or the benchmark.
+ARGS ?=
+
+# Each tool's folder names its version, so a new pin is a new install.
+TOOLS := .tools
+SQLC  := $(TOOLS)/sqlc-$(SQLC_VERSION)/sqlc
+TEMPL := $(TOOLS)/templ-$(TEMPL_VERSION)/templ
+LINT  := $(TOOLS)/golangci-lint-$(LINT_VERSION)/golangci-lint
+HTMX  := static/assets/htmx.min.js
+
+.PHONY: help run build test bench generate check-generated lint
+.DELETE_ON_ERROR:
+.NOTPARALLEL:
+
+help: ## List these commands
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-16s %s\n", $$1, $$2 }' Makefile
+
+run: build ## Build and start Weir, installing what is missing
+	@[ -n "$$WEIR_DATABASE_URL$$WEIR_REDIS_URL" ] || .ci/install postgres redis
+	@exec bin/weir serve $(ARGS)
+
+build: $(HTMX) ## Build bin/weir
+	go build -o bin/weir ./cmd/weir
+
+test: $(HTMX) ## Run the tests, installing what is missing
+	@.ci/install postgres redis chromium
+	go test $(TESTFLAGS) $(PKG)
+
+bench: $(HTMX) ## Measure Weir beside its baselines
+	@.ci/install postgres redis
+	go run ./cmd/weir-bench $(ARGS)
+
+generate: $(SQLC) $(TEMPL) ## Write db/ and *_templ.go from their sources
+	$(SQLC) generate
+	$(TEMPL) generate
+
+check-generated: $(SQLC) $(TEMPL) ## Fail if the generated code is stale
+	@.ci/check-generated $(SQLC) $(TEMPL)
+
+lint: $(LINT) ## Run go vet and golangci-lint
+	go vet -tags shared ./...
+	$(LINT) run ./...
+
+# npm works in the tools folder, which keeps node_modules out of ./...
+$(HTMX): static/package.json static/package-lock.json
+	@.ci/install npm
+	@mkdir -p $(TOOLS)/npm $(@D) && cp $^ $(TOOLS)/npm
+	cd $(TOOLS)/npm && npm ci --ignore-scripts --no-audit --no-fund --no-update-notifier
+	@cp $(TOOLS)/npm/node_modules/htmx.org/dist/htmx.min.js $@
+
+$(SQLC):
+	CGO_ENABLED=0 GOBIN="$(CURDIR)/$(@D)" go install github.com/sqlc-dev/sqlc/cmd/sqlc@$(SQLC_VERSION)
+
+$(TEMPL):
+	GOBIN="$(CURDIR)/$(@D)" go install github.com/a-h/templ/cmd/templ@$(TEMPL_VERSION)
+
+$(LINT):
+	GOBIN="$(CURDIR)/$(@D)" go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINT_VERSION)
