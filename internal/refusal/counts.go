@@ -1,0 +1,69 @@
+package refusal
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/weir/weir/db"
+	"github.com/weir/weir/internal/calendar"
+	"github.com/weir/weir/internal/fault"
+	"github.com/weir/weir/internal/ledger"
+)
+
+// Count is a number of refusals, sampled or not.
+type Count struct {
+	Refused int64
+	// Observed calls were admitted, and are not among the refused.
+	Observed int64
+}
+
+type LimitCount struct {
+	Limit string
+	Count
+}
+
+type Counts struct {
+	Count
+	// ByLimit has the limit that refused most first.
+	ByLimit []LimitCount
+}
+
+// Counts adds up the quarter hours that a range touches, for one team or, if nil, for all.
+func (l *Log) Counts(ctx context.Context, tenantID int64, within calendar.Period, team *string) (Counts, error) {
+	if err := fault.First(checkFilter("team", team), l.Flush(ctx)); err != nil {
+		return Counts{}, err
+	}
+	rows, err := db.New(l.pool).RefusalCountsByLimit(ctx, db.RefusalCountsByLimitParams{
+		TenantID: tenantID, Since: within.Start.Truncate(ledger.Quarter), Until: within.End, Team: team,
+	})
+	if err != nil {
+		return Counts{}, fmt.Errorf("count refusals: %w", err)
+	}
+	var counts Counts
+	for _, row := range rows {
+		counts.Refused += row.Refused
+		counts.Observed += row.Observed
+		counts.ByLimit = append(counts.ByLimit, LimitCount{row.LimitName, Count{row.Refused, row.Observed}})
+	}
+	return counts, nil
+}
+
+// Series is Counts for a chart: one count for each of the periods that begin at starts, the last ending at end.
+// The starts are those of calendar.Starts, for hours or longer.
+func (l *Log) Series(ctx context.Context, tenantID int64, starts []time.Time, end time.Time, team *string) ([]Count, error) {
+	if err := fault.First(checkFilter("team", team), l.Flush(ctx)); err != nil || len(starts) == 0 {
+		return nil, err
+	}
+	rows, err := db.New(l.pool).RefusalCountsByPeriod(ctx, db.RefusalCountsByPeriodParams{
+		TenantID: tenantID, PeriodStarts: starts, Since: starts[0], Until: end, Team: team,
+	})
+	if err != nil {
+		return nil, fmt.Errorf("count refusals: %w", err)
+	}
+	series := make([]Count, len(starts))
+	for _, row := range rows {
+		series[row.Period-1] = Count{row.Refused, row.Observed}
+	}
+	return series, nil
+}

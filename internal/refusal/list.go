@@ -1,0 +1,83 @@
+package refusal
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/weir/weir/db"
+	"github.com/weir/weir/internal/cursor"
+	"github.com/weir/weir/internal/fault"
+)
+
+// Query selects refusals. A nil filter matches all; an empty one matches those without that name.
+type Query struct {
+	TraceID, Team, User, Key, Limit *string
+
+	Cursor   string
+	PageSize int
+}
+
+type Page struct {
+	Items []Refusal `json:"items"`
+	Next  *string   `json:"next"`
+}
+
+type position struct {
+	At time.Time `json:"at"`
+	ID int64     `json:"id"`
+}
+
+// The best index depends on which filters are set, so a plan must not be reused.
+var plannedAfresh = pgx.TxOptions{BeginQuery: "BEGIN READ ONLY; SET LOCAL plan_cache_mode = force_custom_plan"}
+
+// List returns a page of the kept refusals, newest first, including those this node has only just recorded.
+func (l *Log) List(ctx context.Context, tenantID int64, q Query) (Page, error) {
+	size, err := cursor.PageSize("page_size", q.PageSize)
+	if err := fault.First(err, checkFilter("trace_id", q.TraceID), checkFilter("team", q.Team),
+		checkFilter("user", q.User), checkFilter("key", q.Key), checkFilter("limit", q.Limit)); err != nil {
+		return Page{}, err
+	}
+	before := position{At: time.Date(9999, 1, 1, 0, 0, 0, 0, time.UTC)}
+	if q.Cursor != "" {
+		before = position{}
+		if cursor.Decode(q.Cursor, &before) != nil || before.ID <= 0 {
+			return Page{}, cursor.Invalid()
+		}
+	}
+	if err := l.Flush(ctx); err != nil {
+		return Page{}, err
+	}
+
+	var rows []db.RefusalsListRow
+	err = pgx.BeginTxFunc(ctx, l.pool, plannedAfresh, func(tx pgx.Tx) (err error) {
+		rows, err = db.New(tx).RefusalsList(ctx, db.RefusalsListParams{
+			TenantID: tenantID, BeforeAt: before.At, BeforeID: before.ID, PageSize: int64(size) + 1,
+			TraceID: q.TraceID, Team: q.Team, UserName: q.User, KeyName: q.Key, LimitName: q.Limit,
+		})
+		return err
+	})
+	if err != nil {
+		return Page{}, fmt.Errorf("list refusals: %w", err)
+	}
+	page := Page{Items: make([]Refusal, min(size, len(rows)))}
+	if len(rows) > size {
+		page.Next = cursor.Encode(position{rows[size-1].At.UTC(), rows[size-1].ID})
+	}
+	for i := range page.Items {
+		if err := json.Unmarshal(rows[i].Detail, &page.Items[i]); err != nil {
+			return Page{}, fmt.Errorf("read refusal %d: %w", rows[i].ID, err)
+		}
+	}
+	return page, nil
+}
+
+func checkFilter(field string, value *string) error {
+	if value == nil {
+		return nil
+	}
+	return fault.CheckText(field, *value, maxTextBytes)
+}
