@@ -175,6 +175,7 @@ CREATE TABLE limits (
 );
 CREATE INDEX ON limits (tenant_id, shape);
 CREATE INDEX ON limits (tenant_id, tier) WHERE tier IS NOT NULL;
+CREATE INDEX ON limits (tenant_id, scope_kind, subject) WHERE tier IS NULL;
 CREATE INDEX ON limits (downgrade_to) WHERE downgrade_to IS NOT NULL;
 
 -- The shapes that a tenant's limits have now. One that is dropped and made again gets a new id,
@@ -212,6 +213,8 @@ CREATE TABLE audit_entries (
     id        bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
     -- NULL for what belongs to the operator. No foreign key: the record outlives the tenant.
     tenant_id bigint,
+    -- The tenant's name, or empty.
+    tenant    text NOT NULL DEFAULT '',
     at        timestamptz NOT NULL DEFAULT now(),
     actor     text NOT NULL,
     action    text NOT NULL,

@@ -1,0 +1,55 @@
+// Package paging is how a caller asks for part of a list, and what it gets back.
+package paging
+
+import (
+	"encoding/base64"
+
+	"github.com/weir/weir/internal/fault"
+)
+
+const (
+	DefaultSize = 100
+	MaxSize     = 1000
+)
+
+// Request asks for one page. The zero Request is the first page, of DefaultSize.
+type Request struct {
+	// Cursor is the Next of the page before.
+	Cursor string
+	Size   int
+}
+
+// Page is part of a list. Next is nil on the last page.
+type Page[T any] struct {
+	Items []T     `json:"items"`
+	Next  *string `json:"next"`
+}
+
+// BadCursor is the error for a cursor that no page gave out.
+func BadCursor() error { return fault.Invalid("cursor", "must be the next of an earlier page") }
+
+// BadSize is the error for a page size out of range.
+func BadSize() error { return fault.Invalid("limit", "must be a whole number between 1 and %d", MaxSize) }
+
+// Fetch reads a page by keyset. read returns up to size items, starting at the key first, or at the beginning if it is "".
+func Fetch[T any](request Request, key func(T) string, read func(first string, size int32) ([]T, error)) (Page[T], error) {
+	size := request.Size
+	if size == 0 {
+		size = DefaultSize
+	}
+	if size < 0 || size > MaxSize {
+		return Page[T]{}, BadSize()
+	}
+	first, err := base64.RawURLEncoding.DecodeString(request.Cursor)
+	if err != nil || fault.CheckName("cursor", string(first)) != nil {
+		return Page[T]{}, BadCursor()
+	}
+	items, err := read(string(first), int32(size)+1)
+	if err != nil || len(items) == 0 {
+		return Page[T]{Items: []T{}}, err
+	}
+	if len(items) <= size {
+		return Page[T]{Items: items}, nil
+	}
+	return Page[T]{Items: items[:size], Next: new(base64.RawURLEncoding.EncodeToString([]byte(key(items[size]))))}, nil
+}

@@ -1,0 +1,17 @@
+-- name: GrantList :many
+SELECT sqlc.embed(g), l.name AS limit_name, l.meter
+FROM grants g JOIN limits l ON l.id = g.limit_id
+WHERE g.tenant_id = @tenant_id AND g.name >= @first::text ORDER BY g.name LIMIT @size;
+
+-- name: GrantUpsert :exec
+INSERT INTO grants (tenant_id, name, limit_id, subject, amount, reason, starts_at, expires_at, created_at)
+VALUES (@tenant_id, @name, @limit_id, @subject, @amount, @reason, @starts_at, @expires_at, @created_at)
+ON CONFLICT (tenant_id, name) DO UPDATE SET
+    limit_id = excluded.limit_id, subject = excluded.subject, amount = excluded.amount, reason = excluded.reason,
+    starts_at = excluded.starts_at, expires_at = excluded.expires_at;
+
+-- name: GrantDelete :exec
+DELETE FROM grants WHERE tenant_id = @tenant_id AND name = @name;
+
+-- name: GrantDeleteOfLimit :many
+DELETE FROM grants WHERE limit_id = @limit_id AND tenant_id = ANY(@tenant_ids::bigint[]) RETURNING *;

@@ -1,0 +1,10 @@
+-- name: HeadCreate :exec
+INSERT INTO heads (tenant_id) VALUES (@tenant_id);
+
+-- name: HeadBumpPolicy :many
+UPDATE heads SET policy_version = policy_version + 1, changed_by = pg_current_xact_id()
+WHERE tenant_id = ANY(@tenant_ids::bigint[])
+RETURNING tenant_id, policy_version;
+
+-- name: HeadMarkCounting :exec
+UPDATE heads SET counting_version = policy_version WHERE tenant_id = ANY(@tenant_ids::bigint[]);

@@ -1,0 +1,16 @@
+-- name: KeyList :many
+SELECT * FROM keys WHERE tenant_id = @tenant_id AND name >= @first::text ORDER BY name LIMIT @size;
+
+-- name: KeyBySecretHash :one
+SELECT sqlc.embed(k), sqlc.embed(t) FROM keys k JOIN tenants t ON t.id = k.tenant_id WHERE k.secret_hash = @secret_hash;
+
+-- name: KeyUpsert :exec
+-- A key that exists keeps its secret.
+INSERT INTO keys (tenant_id, name, secret_hash, hint, team, user_name, access, priority, expires_at, disabled, created_at)
+VALUES (@tenant_id, @name, @secret_hash, @hint, @team, @user_name, @access, @priority, @expires_at, @disabled, @created_at)
+ON CONFLICT (tenant_id, name) DO UPDATE SET
+    team = excluded.team, user_name = excluded.user_name, access = excluded.access,
+    priority = excluded.priority, expires_at = excluded.expires_at, disabled = excluded.disabled;
+
+-- name: KeyDelete :exec
+DELETE FROM keys WHERE tenant_id = @tenant_id AND name = @name;

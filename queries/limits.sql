@@ -1,0 +1,33 @@
+-- name: LimitList :many
+SELECT * FROM limits WHERE tenant_id = @tenant_id::bigint AND tier IS NULL AND name >= @first::text ORDER BY name LIMIT @size;
+
+-- name: LimitListOfTiers :many
+SELECT * FROM limits WHERE tenant_id = @tenant_id::bigint AND tier = ANY(@tiers::text[]) ORDER BY position;
+
+-- name: LimitListOfPlans :many
+SELECT * FROM limits WHERE plan = ANY(@plans::text[]) ORDER BY position;
+
+-- name: LimitByName :one
+-- Only a plan's limits have names that start with "plan.", so at most one row matches.
+SELECT * FROM limits WHERE name = @name AND (tenant_id = @tenant_id::bigint OR plan = @plan::text);
+
+-- name: LimitCountOfScope :one
+SELECT count(*) FROM limits
+WHERE tenant_id = @tenant_id::bigint AND tier IS NULL AND scope_kind = @scope_kind AND subject = @subject;
+
+-- name: LimitUpsert :exec
+-- Without an id it makes a new limit.
+INSERT INTO limits (id, tenant_id, plan, tier, name, position, scope_kind, subject, meter, amount, burst, window_kind, per,
+                    models, replaces, batch_share, action, downgrade_to, on_outage, alert_at, shape)
+OVERRIDING SYSTEM VALUE
+VALUES (coalesce(sqlc.narg(id)::bigint, nextval('limits_id_seq')), @tenant_id, @plan, @tier, @name, @position, @scope_kind,
+        @subject, @meter, @amount, @burst, @window_kind, @per, @models, @replaces, @batch_share, @action, @downgrade_to,
+        @on_outage, @alert_at, @shape)
+ON CONFLICT (id) DO UPDATE SET
+    position = excluded.position, scope_kind = excluded.scope_kind, subject = excluded.subject, meter = excluded.meter,
+    amount = excluded.amount, burst = excluded.burst, window_kind = excluded.window_kind, per = excluded.per,
+    models = excluded.models, replaces = excluded.replaces, batch_share = excluded.batch_share, action = excluded.action,
+    downgrade_to = excluded.downgrade_to, on_outage = excluded.on_outage, alert_at = excluded.alert_at, shape = excluded.shape;
+
+-- name: LimitDelete :exec
+DELETE FROM limits WHERE id = @id;

@@ -1,0 +1,12 @@
+-- name: PlanList :many
+SELECT * FROM plans WHERE name >= @first::text ORDER BY name LIMIT @size;
+
+-- name: PlanUpsert :exec
+INSERT INTO plans (name, weight, features) VALUES (@name, @weight, @features)
+ON CONFLICT (name) DO UPDATE SET weight = excluded.weight, features = excluded.features;
+
+-- name: PlanDependents :many
+SELECT format('tenant "%s"', t.name)::text FROM tenants t WHERE t.plan = @name::text LIMIT @size;
+
+-- name: PlanDelete :exec
+DELETE FROM plans WHERE name = @name;

@@ -1,0 +1,18 @@
+-- name: TeamList :many
+SELECT * FROM teams WHERE tenant_id = @tenant_id AND name >= @first::text ORDER BY name LIMIT @size;
+
+-- name: TeamUpsert :exec
+INSERT INTO teams (tenant_id, name, display_name, cost_center, default_tier, disabled)
+VALUES (@tenant_id, @name, @display_name, @cost_center, @default_tier, @disabled)
+ON CONFLICT (tenant_id, name) DO UPDATE SET
+    display_name = excluded.display_name, cost_center = excluded.cost_center,
+    default_tier = excluded.default_tier, disabled = excluded.disabled;
+
+-- name: TeamDependents :many
+SELECT format('key "%s"', k.name)::text FROM keys k WHERE k.tenant_id = @tenant_id::bigint AND k.team = @name::text
+UNION ALL
+SELECT format('user "%s"', u.name)::text FROM users u WHERE u.tenant_id = @tenant_id::bigint AND u.team = @name::text
+LIMIT @size;
+
+-- name: TeamDelete :exec
+DELETE FROM teams WHERE tenant_id = @tenant_id AND name = @name;

@@ -1,0 +1,26 @@
+-- name: TenantList :many
+SELECT * FROM tenants WHERE name >= @first::text ORDER BY name LIMIT @size;
+
+-- name: TenantByID :one
+SELECT * FROM tenants WHERE id = @id;
+
+-- name: TenantIDs :many
+SELECT id FROM tenants;
+
+-- name: TenantIDsOnPlan :many
+SELECT id FROM tenants WHERE plan = @plan::text;
+
+-- name: TenantUpsert :one
+INSERT INTO tenants (name, display_name, plan, time_zone, month_starts_on, default_tier, on_expiry, disabled, created_at)
+VALUES (@name, @display_name, @plan, @time_zone, @month_starts_on, @default_tier, @on_expiry, @disabled, @created_at)
+ON CONFLICT (name) DO UPDATE SET
+    display_name = excluded.display_name, plan = excluded.plan, time_zone = excluded.time_zone,
+    month_starts_on = excluded.month_starts_on, default_tier = excluded.default_tier,
+    on_expiry = excluded.on_expiry, disabled = excluded.disabled
+RETURNING *;
+
+-- name: TenantMarkCalendar :exec
+UPDATE tenants SET calendar_version = h.policy_version FROM heads h WHERE tenants.id = @id AND h.tenant_id = tenants.id;
+
+-- name: TenantDelete :exec
+DELETE FROM tenants WHERE id = @id;

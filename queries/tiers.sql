@@ -1,0 +1,19 @@
+-- name: TierList :many
+SELECT * FROM tiers WHERE tenant_id = @tenant_id AND name >= @first::text ORDER BY name LIMIT @size;
+
+-- name: TierUpsert :exec
+INSERT INTO tiers (tenant_id, name, features, models, max_output_tokens)
+VALUES (@tenant_id, @name, @features, @models, @max_output_tokens)
+ON CONFLICT (tenant_id, name) DO UPDATE SET
+    features = excluded.features, models = excluded.models, max_output_tokens = excluded.max_output_tokens;
+
+-- name: TierDependents :many
+SELECT format('the default_tier of tenant "%s"', t.name)::text FROM tenants t WHERE t.id = @tenant_id::bigint AND t.default_tier = @name::text
+UNION ALL
+SELECT format('the default_tier of team "%s"', m.name)::text FROM teams m WHERE m.tenant_id = @tenant_id::bigint AND m.default_tier = @name::text
+UNION ALL
+SELECT format('user "%s"', u.name)::text FROM users u WHERE u.tenant_id = @tenant_id::bigint AND u.tier = @name::text
+LIMIT @size;
+
+-- name: TierDelete :exec
+DELETE FROM tiers WHERE tenant_id = @tenant_id AND name = @name;
