@@ -1,0 +1,101 @@
+package sheet
+
+import (
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+)
+
+// Numbers reads the whole numbers of one file. Observe every cell first, then
+// call Whole. The zero value is ready to use.
+type Numbers struct {
+	shown   [2]bool // by notation: some value can be read in that one alone
+	columns map[int]columnHabits
+}
+
+// columnHabits is kept per column because a spreadsheet formats each on its own.
+type columnHabits struct {
+	plainShort  bool // 374
+	plainLong   bool // 1234
+	commaGroups bool // 1,234, which is whole only if the comma groups thousands
+}
+
+// Observe learns from one cell how the file writes its numbers.
+func (n *Numbers) Observe(column int, text string) {
+	if n.columns == nil {
+		n.columns = map[int]columnHabits{}
+	}
+	habits := n.columns[column]
+	_, point := decimalPoint.read(text)
+	_, comma := decimalComma.read(text)
+	switch {
+	case isDigits(text) && len(text) > 3:
+		habits.plainLong = true
+	case isDigits(text):
+		habits.plainShort = true
+	case point && !comma:
+		n.shown[decimalPoint] = true
+	case comma && !point:
+		n.shown[decimalComma] = true
+	case point && strings.Contains(text, ",") && !strings.HasSuffix(text, "000"):
+		habits.commaGroups = true
+	}
+	n.columns[column] = habits
+}
+
+// Whole reads a whole number that is not negative. The error quotes the value
+// and says what is wrong; the caller adds the line.
+func (n *Numbers) Whole(column int, text string) (int64, error) {
+	if text == "" {
+		return 0, errors.New("the cell is empty; enter a number, or 0 for none")
+	}
+	reading, err := n.read(column, text)
+	if err != nil {
+		return 0, err
+	}
+	whole, fraction := reading.split()
+	if fraction != "" {
+		return 0, fmt.Errorf("%s is not a whole number", quote(text))
+	}
+	value, err := strconv.ParseInt("0"+whole, 10, 64)
+	if err != nil {
+		return 0, fmt.Errorf("%s is too large", quote(text))
+	}
+	return value, nil
+}
+
+func (n *Numbers) read(column int, text string) (numeral, error) {
+	asPoint, point := decimalPoint.read(text)
+	asComma, comma := decimalComma.read(text)
+	switch {
+	case !point && !comma && strings.HasPrefix(text, "-") && isDigits(text[1:]):
+		return numeral{}, fmt.Errorf("%s is negative", quote(text))
+	case !point && !comma:
+		return numeral{}, fmt.Errorf("%s is not a number; write it in the digits 0 to 9 alone", quote(text))
+	case !comma || point && asPoint == asComma:
+		return asPoint, nil
+	case !point:
+		return asComma, nil
+	}
+
+	// What is left has one mark and three digits after it.
+	thousands, decimals := asPoint, asComma
+	if asComma.grouped {
+		thousands, decimals = asComma, asPoint
+	}
+	habits := n.columns[column]
+	switch {
+	case n.shown[decimalPoint] && !n.shown[decimalComma]:
+		return asPoint, nil
+	case n.shown[decimalComma] && !n.shown[decimalPoint]:
+		return asComma, nil
+	case n.shown[decimalPoint], habits.plainLong:
+		// The file contradicts itself, or writes other thousands without a mark.
+	case habits.plainShort, habits.commaGroups && thousands == asPoint:
+		// A column with three decimals would have them in every cell.
+		return thousands, nil
+	}
+	return numeral{}, fmt.Errorf("%s could be %s or about %s, and the rest of the file does not tell; save the column without thousands separators or decimals",
+		quote(text), thousands.whole, decimals.whole)
+}
