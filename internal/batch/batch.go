@@ -1,0 +1,94 @@
+// Package batch lets concurrent callers share one round trip.
+package batch
+
+import (
+	"sync"
+
+	"github.com/weir/weir/internal/fault"
+	"github.com/weir/weir/internal/outage"
+)
+
+// maxWaiting bounds a queue; a node this far behind should shed load.
+const maxWaiting = 20_000
+
+// Queue runs one batch at a time. A batch is whatever arrived while the last one ran:
+// nothing ever waits to fill one. Each item's batch starts after the item was added.
+type Queue[T any] struct {
+	most int
+	run  func([]T) error
+
+	mu      sync.Mutex
+	waiting []*group[T]
+	running bool
+}
+
+type group[T any] struct {
+	items []T
+	done  chan struct{}
+	err   error
+}
+
+// New returns a queue that passes run at most `most` items at once. run must bound its own time.
+func New[T any](most int, run func([]T) error) *Queue[T] {
+	return &Queue[T]{most: most, run: run}
+}
+
+// Do returns once the item's batch has run, with that batch's error.
+func (q *Queue[T]) Do(item T) error { return q.Add(item)() }
+
+// Add queues the item and returns a function that waits as Do does. Items run in the order they were added.
+func (q *Queue[T]) Add(item T) (wait func() error) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	if len(q.waiting) == 0 || len(q.waiting[len(q.waiting)-1].items) == q.most {
+		if len(q.waiting)*q.most >= maxWaiting {
+			return func() error { return fault.New(fault.Unavailable, "Weir is overloaded. Try again shortly.") }
+		}
+		q.waiting = append(q.waiting, &group[T]{done: make(chan struct{})})
+	}
+	g := q.waiting[len(q.waiting)-1]
+	g.items = append(g.items, item)
+	if !q.running {
+		q.running = true
+		go q.drain()
+	}
+	return g.wait
+}
+
+func (g *group[T]) wait() error {
+	<-g.done
+	return g.err
+}
+
+func (q *Queue[T]) drain() {
+	for g := q.next(); g != nil; g = q.next() {
+		g.err = q.run(g.items)
+		close(g.done)
+		if g.err != nil && outage.IsTimeout(g.err) {
+			q.failWaiting(g.err)
+		}
+	}
+}
+
+func (q *Queue[T]) next() *group[T] {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	if len(q.waiting) == 0 {
+		q.running, q.waiting = false, nil
+		return nil
+	}
+	g := q.waiting[0]
+	q.waiting = q.waiting[1:]
+	return g
+}
+
+// failWaiting spares those who sat through one timeout from sitting through their own.
+func (q *Queue[T]) failWaiting(err error) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	for _, g := range q.waiting {
+		g.err = err
+		close(g.done)
+	}
+	q.waiting = nil
+}

@@ -1,0 +1,122 @@
+// Package ledger is the append-only record of what every call used, and the rollups derived from it.
+//
+// A caller says what a call should add up to, and the ledger appends the difference from what it has.
+// So a booking that is repeated, raced by another node or retried after a lost reply appends nothing.
+package ledger
+
+import (
+	"encoding/json"
+	"sync"
+	"time"
+
+	"github.com/google/uuid"
+	"github.com/jackc/pgx/v5/pgxpool"
+
+	"github.com/weir/weir/db"
+	"github.com/weir/weir/internal/money"
+	"github.com/weir/weir/internal/pricing"
+)
+
+// Ledger reads and writes the entries of every tenant.
+type Ledger struct {
+	pool *pgxpool.Pool
+	now  func() time.Time
+	// partitions holds the months known to have a partition.
+	partitions sync.Map
+}
+
+func New(pool *pgxpool.Pool, now func() time.Time) *Ledger {
+	return &Ledger{pool: pool, now: now}
+}
+
+// Kind says how an entry came about.
+type Kind string
+
+const (
+	Settle  Kind = "settle"
+	Release Kind = "release"
+	Expiry  Kind = "expiry"
+	Import  Kind = "import"
+)
+
+// Rank orders outcomes: an outcome replaces only one of a lower rank. A call with no outcome has rank 0.
+func (k Kind) Rank() int {
+	switch k {
+	case Expiry:
+		return 1
+	case Release:
+		return 2
+	case Settle, Import:
+		return 3
+	default:
+		return 0
+	}
+}
+
+// Call says who made a call and when. It is the same in all of the call's entries.
+type Call struct {
+	ID uuid.UUID
+	// At is when the call was reserved, to the millisecond.
+	At                         time.Time
+	Team, User, Key, Tier, Run string
+	Model, Provider            string
+	PriceID                    int64
+}
+
+// Charge is what a call used, or a change to that.
+type Charge struct {
+	Requests int64
+	Usage    pricing.Usage
+	Cost     money.Amount
+	// EstimatedCost is the part of Cost that no provider confirmed.
+	EstimatedCost money.Amount
+}
+
+func (c Charge) plus(sign int64, other Charge) Charge {
+	return Charge{
+		Requests:      c.Requests + sign*other.Requests,
+		Usage:         c.Usage.Plus(sign, other.Usage),
+		Cost:          c.Cost + money.Amount(sign)*other.Cost,
+		EstimatedCost: c.EstimatedCost + money.Amount(sign)*other.EstimatedCost,
+	}
+}
+
+// Outcome is how a call ended.
+type Outcome struct {
+	Kind                        Kind
+	Reason, Author, ServiceTier string
+}
+
+// Entry is one row of the ledger.
+type Entry struct {
+	Seq      int64
+	Step     int32
+	BookedAt time.Time
+	Call
+	Outcome
+	Change Charge
+}
+
+func entryFromRow(row *db.Entry) (Entry, error) {
+	entry := Entry{
+		Seq: row.Seq, Step: row.Step, BookedAt: row.BookedAt,
+		Call: Call{
+			ID: row.CallID, At: row.At, Team: row.Team, User: row.UserName, Key: row.KeyName, Tier: row.Tier, Run: row.Run,
+			Model: row.Model, Provider: row.Provider, PriceID: row.PriceID,
+		},
+		Outcome: Outcome{Kind: Kind(row.Kind), Reason: row.Reason, Author: row.Author, ServiceTier: row.ServiceTier},
+		Change: Charge{
+			Requests: row.Requests, Cost: money.Amount(row.Cost), EstimatedCost: money.Amount(row.EstimatedCost),
+			Usage: pricing.Usage{
+				InputTokens: row.InputTokens, CacheReadTokens: row.CacheReadTokens, CacheWriteTokens: row.CacheWriteTokens,
+				CacheWrite1hTokens: row.CacheWrite1hTokens, OutputTokens: row.OutputTokens, ReasoningTokens: row.ReasoningTokens,
+				AudioInputTokens: row.AudioInputTokens, AudioOutputTokens: row.AudioOutputTokens,
+			},
+		},
+	}
+	if row.Units == nil {
+		return entry, nil
+	}
+	err := json.Unmarshal(row.Units, &entry.Change.Usage.Units)
+	return entry, err
+}

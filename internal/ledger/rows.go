@@ -1,0 +1,94 @@
+package ledger
+
+import (
+	"encoding/json"
+	"time"
+
+	"github.com/weir/weir/db"
+	"github.com/weir/weir/internal/calendar"
+)
+
+// rows turns a batch of entries into the columns that EntriesAppend takes.
+type rows struct {
+	db.EntriesAppendParams
+	calendar calendar.Calendar
+	day      calendar.Period
+}
+
+func newRows(tenant Tenant, now time.Time, expected int) *rows {
+	r := &rows{calendar: calendar.Calendar{Zone: tenant.Zone}}
+	r.TenantID, r.CountingVersion, r.PolicyVersion, r.BookedAt = tenant.ID, tenant.CountingVersion, tenant.PolicyVersion, now
+	preallocate(expected, &r.Kinds, &r.Reasons, &r.Authors, &r.Teams, &r.Users, &r.Keys, &r.Models, &r.Providers, &r.Tiers,
+		&r.Runs, &r.ServiceTiers, &r.Units, &r.UnitNames)
+	preallocate(expected, &r.Ordinals, &r.PriceIds, &r.Requests, &r.InputTokens, &r.CacheReadTokens, &r.CacheWriteTokens,
+		&r.CacheWrite1hTokens, &r.OutputTokens, &r.ReasoningTokens, &r.AudioInputTokens, &r.AudioOutputTokens, &r.Costs,
+		&r.EstimatedCosts, &r.Quantities)
+	preallocate(expected, &r.Ats, &r.LocalDays)
+	return r
+}
+
+// preallocate gives every column room for n values, from one allocation.
+func preallocate[T any](n int, columns ...*[]T) {
+	room := make([]T, n*len(columns))
+	for i, column := range columns {
+		*column = room[i*n : i*n : (i+1)*n]
+	}
+}
+
+// add numbers the entry within the batch.
+func (r *rows) add(entry *Entry, receipt *Receipt) {
+	r.Count++
+	entry.Seq, entry.BookedAt = r.Count, r.BookedAt
+	if !r.day.Contains(entry.At) {
+		r.day = r.calendar.Period(calendar.Day, entry.At)
+	}
+	r.addRow(entry, &entry.Change, "", 0)
+	for unit, quantity := range entry.Change.Usage.Units {
+		r.addRow(entry, &Charge{}, unit, quantity)
+	}
+	if receipt != nil {
+		r.ReceiptKeys = append(r.ReceiptKeys, receipt.Key[:])
+		r.ReceiptCalls = append(r.ReceiptCalls, receipt.CallID)
+		r.ReceiptMemos = append(r.ReceiptMemos, receipt.Memo)
+		r.ReceiptExpiries = append(r.ReceiptExpiries, receipt.ExpiresAt)
+	}
+}
+
+func (r *rows) addRow(entry *Entry, change *Charge, unit string, quantity int64) {
+	usage := &change.Usage
+	var units []byte
+	if len(usage.Units) > 0 {
+		units, _ = json.Marshal(usage.Units) // A map of numbers always encodes.
+	}
+	r.Ordinals = append(r.Ordinals, entry.Seq)
+	r.CallIds = append(r.CallIds, entry.ID)
+	r.Steps = append(r.Steps, entry.Step)
+	r.Ats = append(r.Ats, entry.At)
+	r.LocalDays = append(r.LocalDays, r.day.Start)
+	r.Kinds = append(r.Kinds, string(entry.Kind))
+	r.Reasons = append(r.Reasons, entry.Reason)
+	r.Authors = append(r.Authors, entry.Author)
+	r.Teams = append(r.Teams, entry.Team)
+	r.Users = append(r.Users, entry.User)
+	r.Keys = append(r.Keys, entry.Key)
+	r.Models = append(r.Models, entry.Model)
+	r.Providers = append(r.Providers, entry.Provider)
+	r.Tiers = append(r.Tiers, entry.Tier)
+	r.Runs = append(r.Runs, entry.Run)
+	r.ServiceTiers = append(r.ServiceTiers, entry.ServiceTier)
+	r.PriceIds = append(r.PriceIds, entry.PriceID)
+	r.Requests = append(r.Requests, change.Requests)
+	r.InputTokens = append(r.InputTokens, usage.InputTokens)
+	r.CacheReadTokens = append(r.CacheReadTokens, usage.CacheReadTokens)
+	r.CacheWriteTokens = append(r.CacheWriteTokens, usage.CacheWriteTokens)
+	r.CacheWrite1hTokens = append(r.CacheWrite1hTokens, usage.CacheWrite1hTokens)
+	r.OutputTokens = append(r.OutputTokens, usage.OutputTokens)
+	r.ReasoningTokens = append(r.ReasoningTokens, usage.ReasoningTokens)
+	r.AudioInputTokens = append(r.AudioInputTokens, usage.AudioInputTokens)
+	r.AudioOutputTokens = append(r.AudioOutputTokens, usage.AudioOutputTokens)
+	r.Costs = append(r.Costs, int64(change.Cost))
+	r.EstimatedCosts = append(r.EstimatedCosts, int64(change.EstimatedCost))
+	r.Units = append(r.Units, string(units))
+	r.UnitNames = append(r.UnitNames, unit)
+	r.Quantities = append(r.Quantities, quantity)
+}

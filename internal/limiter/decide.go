@@ -1,0 +1,164 @@
+package limiter
+
+import (
+	"crypto/sha256"
+	"time"
+
+	"github.com/google/uuid"
+)
+
+// Check asks whether Need more fits in a counter that may reach Most.
+type Check struct {
+	Counter
+	Need, Most int64
+	// Binding checks refuse the call when they fail; others only report.
+	Binding bool
+	// Optional checks pass unread when their counter is not loaded.
+	Optional bool
+	// Meter names what Need is of, for Note.
+	Meter string
+	// Spent is set when Need counts as used at once and is never given back.
+	Spent bool
+}
+
+// Reading is a counter before the call.
+type Reading struct {
+	Used, Held int64
+	// Wait is 0 when the check passed. For a bucket or a sliding window it is the time until it will.
+	Wait time.Duration
+	// EmptyAt is when a bucket or a sliding window will have nothing in it.
+	EmptyAt time.Time
+	// Unread is set for an optional check whose counter was not loaded.
+	Unread bool
+}
+
+// Reservation asks for a hold.
+type Reservation struct {
+	CallID uuid.UUID
+	TTL    time.Duration
+	Checks []Check
+	// Ticket is the caller's description of the call; Due and Holds give it back.
+	Ticket      []byte
+	Idempotency *Idempotency
+}
+
+// Idempotency makes a repeat within ten minutes get the first answer.
+type Idempotency struct {
+	Key, Request [sha256.Size]byte
+	// Memo comes back with the repeat.
+	Memo []byte
+}
+
+// Verdict is how a reservation ended.
+type Verdict byte
+
+const (
+	Admitted = Verdict(statusOK)
+	Refused  = Verdict(statusRefused)
+	// Repeated means that the idempotency key was used before, for the same request.
+	Repeated = Verdict(statusRepeated)
+	// Conflicting means that it was used for another.
+	Conflicting = Verdict(statusConflict)
+)
+
+// Decision is Redis's answer. For a repeat, all of it is the first call's.
+type Decision struct {
+	Verdict  Verdict
+	At       time.Time
+	Readings []Reading
+	Memo     []byte
+}
+
+// Reserve checks every counter and takes from all or none. Checks may share a counter; it is taken from once.
+func (l *Limiter) Reserve(view View, r *Reservation) (Decision, error) {
+	request := newRequest(opReserve, 96+len(r.Ticket)+192*len(r.Checks))
+	request.view(view)
+	request.raw(r.CallID[:])
+	request.number(r.TTL.Milliseconds())
+	request.blob(r.Ticket)
+	request.section(func() { request.takes(r.Checks) })
+	request.word(r.Idempotency.redisKey())
+	if r.Idempotency != nil {
+		request.raw(r.Idempotency.Request[:])
+		request.blob(r.Idempotency.Memo)
+	}
+	request.checks(r.Checks)
+	return decision(l.do(view.TenantID, request))
+}
+
+// Read runs the checks and takes nothing. With no checks it only proves the view current.
+func (l *Limiter) Read(view View, checks []Check) (Decision, error) {
+	request := newRequest(opRead, 32+128*len(checks))
+	request.view(view)
+	request.checks(checks)
+	return decision(l.do(view.TenantID, request))
+}
+
+// Abandon frees the idempotency key of a reserve whose answer was lost, and reports whether it left a hold to release.
+func (l *Limiter) Abandon(tenantID int64, callID uuid.UUID, idempotency *Idempotency) (held bool, err error) {
+	request := newRequest(opAbandon, 64)
+	request.raw(callID[:])
+	request.word(idempotency.redisKey())
+	r, err := l.do(tenantID, request)
+	return err == nil && r.status == statusOK, err
+}
+
+func (i *Idempotency) redisKey() string {
+	if i == nil {
+		return ""
+	}
+	return "!" + string(i.Key[:])
+}
+
+func (e *encoder) checks(checks []Check) {
+	for i := range checks {
+		check := &checks[i]
+		e.counter(&check.Counter)
+		e.amount(check.Need)
+		e.amount(check.Most)
+		e.flag(check.Binding)
+		e.flag(check.Optional)
+	}
+}
+
+func (e *encoder) takes(checks []Check) {
+	const hold, use, draw = 0, 1, 2
+next:
+	for i := range checks {
+		check := &checks[i]
+		for j := range i {
+			if checks[j].Key == check.Key {
+				continue next
+			}
+		}
+		e.key(check.Key)
+		e.word(check.Meter)
+		switch {
+		case check.Spent:
+			e.byte(use)
+		case check.Kind == Bucket:
+			e.byte(draw)
+		default:
+			e.byte(hold)
+		}
+		e.amount(check.Need)
+	}
+}
+
+func decision(r *reply, err error) (Decision, error) {
+	if err != nil {
+		return Decision{}, err
+	}
+	d := Decision{Verdict: Verdict(r.status), At: r.now}
+	if d.Verdict == Repeated {
+		d.Memo = []byte(r.blob())
+		d.At = r.time()
+	}
+	const readingSize = 6 * 8
+	d.Readings = make([]Reading, len(r.rest)/readingSize)
+	for i := range d.Readings {
+		used, held, wait := r.amount(), r.amount(), r.number()
+		d.Readings[i] = Reading{Used: used, Held: held, Wait: time.Duration(max(wait, 0)) * time.Millisecond, EmptyAt: r.time(), Unread: wait < 0}
+	}
+	return d, nil
+}

@@ -1,0 +1,126 @@
+-- A hold is an open reservation: when it was taken, when it is due, the rank of the outcome noted on it
+-- (0 for none), what it took from which counter, and the caller's own description of the call and of the note.
+local HOLD_FORMAT, TAKE_FORMAT = '<ddBI4c0I4c0I4c0', '<I2c0Bc0Bdd'
+
+-- How a take counts: HOLD until the hold closes, USE at once and for good, or DRAW from a bucket, to be corrected.
+local HOLD, USE, DRAW = 0, 1, 2
+
+-- Holds written in this batch, by call id; false for one that was closed. scores has their places in DUE.
+local written, scores = {}, {}
+
+local function find_hold(id)
+  local hold = written[id]
+  if hold == nil then return call('HGET', HOLDS, id) end
+  return hold
+end
+
+-- A noted hold is due at once, to be booked as noted; it never expires.
+local function write_hold(id, at, due, rank, takes, ticket, note)
+  written[id] = pack(HOLD_FORMAT, at, due, rank, #takes, takes, #ticket, ticket, #note, note)
+  scores[id] = rank > 0 and 0 or due
+end
+
+local function take_all(takes)
+  local at = 1
+  while at <= #takes do
+    local key, _, mode, high, low
+    key, _, mode, high, low, at = unpack_at(TAKE_FORMAT, takes, at)
+    local counter = counters[key]
+    if counter.kind == BUCKET then
+      draw(counter, high * BASE + low, now)
+    else
+      shift(counter, slot_of(counter, now), mode == HOLD and HELD or USED, high, low)
+    end
+  end
+end
+
+-- Closes a hold, unless a higher outcome is noted on it that the ledger does not have yet. Returns when it
+-- was taken, and puts in drawn what it drew from each bucket.
+local function close_hold(id, rank, drawn)
+  local hold = find_hold(id)
+  if not hold then return nil end
+  local taken_at, _, noted, takes = unpack_at('<ddBI4c0', hold)
+  if noted > rank then return nil end
+  local at = 1
+  while at <= #takes do
+    local key, mode, high, low
+    key, _, mode, high, low, at = unpack_at(TAKE_FORMAT, takes, at)
+    if mode == DRAW then
+      drawn[key] = high * BASE + low
+    elseif mode == HOLD then
+      local counter = find_counter(key)
+      if counter then shift(counter, slot_of(counter, taken_at), HELD, -high, -low) end
+    end
+  end
+  written[id] = false
+  return taken_at
+end
+
+-- Lua's stack holds a few thousand arguments.
+local function call_with(command, key, arguments)
+  for first = 1, #arguments, 1000 do
+    call(command, key, unpack(arguments, first, math.min(first + 999, #arguments)))
+  end
+end
+
+local function flush_holds()
+  local fields, members, closed, n = {}, {}, {}, 0
+  for id, hold in pairs(written) do
+    if hold then
+      fields[n + 1], fields[n + 2], members[n + 1], members[n + 2], n = id, hold, scores[id], id, n + 2
+    else
+      closed[#closed + 1] = id
+    end
+  end
+  call_with('HSET', HOLDS, fields)
+  call_with('ZADD', DUE, members)
+  call_with('HDEL', HOLDS, closed)
+  call_with('ZREM', DUE, closed)
+end
+
+function operations.extend(op)
+  local policy, counting, entry, id, ttl = unpack_at('<dddc16d', op, 2)
+  local objected = objection(policy, counting, entry)
+  if objected then return objected end
+  local hold = find_hold(id)
+  if not hold then return MISSING end
+  local at, due, noted, takes, ticket = unpack_at(HOLD_FORMAT, hold)
+  -- A hold past its time may be being booked as expired right now.
+  if noted > 0 or due <= now then return MISSING end
+  write_hold(id, at, now + ttl, 0, takes, ticket, '')
+  return OK .. pack('<d', now + ttl)
+end
+
+-- Keeps an outcome on the hold while the ledger is out of reach, and resizes the hold to the real usage.
+function operations.note(op)
+  local policy, counting, entry, id, rank, ticket, note, at = unpack_at('<dddc16BI4c0I4c0', op, 2)
+  local objected = objection(policy, counting, entry)
+  if objected then return objected end
+  local taken_at, due, noted, takes, earlier, _ = now, now, 0, '', ''
+  local hold = find_hold(id)
+  if hold then taken_at, due, noted, takes, _, earlier = unpack_at(HOLD_FORMAT, hold) end
+  if noted >= rank then return REPEATED .. earlier end
+
+  local real, resized = {}, {}
+  while at <= #op do
+    local meter, high, low
+    meter, high, low, at = unpack_at('<Bc0dd', op, at)
+    real[meter] = { high, low }
+  end
+  at = 1
+  while at <= #takes do
+    local key, meter, mode, high, low
+    key, meter, mode, high, low, at = unpack_at(TAKE_FORMAT, takes, at)
+    local counter, size = find_counter(key), real[meter] or { 0, 0 }
+    if counter and mode == DRAW then
+      draw(counter, (size[1] - high) * BASE + size[2] - low, taken_at)
+    elseif counter and mode == HOLD then
+      -- A concurrent counter, the only kind with no end and no idle time, frees its place now.
+      if counter.keep == 0 then size = { 0, 0 } end
+      shift(counter, slot_of(counter, taken_at), HELD, size[1] - high, size[2] - low)
+    end
+    resized[#resized + 1] = pack(TAKE_FORMAT, #key, key, #meter, meter, mode, size[1], size[2])
+  end
+  write_hold(id, taken_at, due, rank, table.concat(resized), ticket, note)
+  return OK
+end

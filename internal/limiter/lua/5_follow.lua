@@ -1,0 +1,91 @@
+-- Redis follows the ledger: entries are applied strictly in order, and each once.
+
+local function return_all(drawn, taken_at)
+  for key, amount in pairs(drawn) do
+    local bucket = find_counter(key)
+    if bucket then draw(bucket, -amount, taken_at) end
+  end
+end
+
+local function apply_entry(id, rank, reserved_at, changes)
+  local drawn = {}
+  local taken_at = close_hold(id, rank, drawn) or reserved_at
+  local at = 1
+  while at <= #changes do
+    local key, kind, length, keep, rate, high, low
+    key, kind, length, keep, rate, high, low, at = unpack_at('<I2c0Bddddd', changes, at)
+    if kind == BUCKET then
+      draw(open_counter(key, kind, length, keep, rate), high * BASE + low - (drawn[key] or 0), taken_at)
+      drawn[key] = nil
+    elseif kind == FRESH then
+      local counter = open_counter(key, kind, length, keep, rate)
+      shift(counter, slot_of(counter, taken_at), USED, high, low)
+    else
+      -- A missing one gets this entry from the ledger when it loads.
+      local counter = find_counter(key)
+      if counter then shift(counter, slot_of(counter, reserved_at), USED, high, low) end
+    end
+  end
+  return_all(drawn, taken_at)
+end
+
+function operations.apply(op)
+  local policy, counting, through, at = unpack_at('<ddd', op, 2)
+  if head.entry < 0 then return UNVERIFIED end
+  raise('policy', policy)
+  -- The caller does not know of every counter that its entries must reach.
+  if at <= #op and counting < head.counting then return STALE .. pack('<d', head.counting) end
+  while at <= #op do
+    local seq, id, rank, reserved_at, changes
+    seq, id, rank, reserved_at, changes, at = unpack_at('<dc16BdI4c0', op, at)
+    if seq == head.entry + 1 then
+      apply_entry(id, rank, reserved_at, changes)
+      raise('entry', seq)
+    elseif seq == 0 and head.entry >= through then
+      -- No entry: the call was booked before, and any hold it still has is left over.
+      apply_entry(id, rank, reserved_at, '')
+    end
+  end
+  if head.entry < through then return BEHIND .. pack('<d', head.entry) end
+  return OK
+end
+
+-- Adds the ledger's sum through the entry that a counter is loading at, unless another node has.
+function operations.load(op)
+  local key, through, at = unpack_at('<I2c0d', op, 2)
+  local counter = find_counter(key)
+  if counter and counter.loading == through then
+    while at <= #op do
+      local slot, high, low
+      slot, high, low, at = unpack_at('<ddd', op, at)
+      shift(counter, slot, USED, high, low)
+    end
+    counter.loading = LOADED
+    mark(counter)
+  end
+  return OK
+end
+
+-- Starts an epoch if there is none, or in place of the one to discard. The caller then reads the
+-- ledger's head; confirm takes that only if Redis has not been emptied or restarted in between.
+function operations.begin(op)
+  local epoch, discard = unpack_at('<Bc0Bc0', op, 2)
+  if head.epoch == '' or head.epoch == discard then
+    if head.epoch ~= '' then
+      call('UNLINK', HOLDS, DUE)
+      head.policy, head.counting = 0, 0
+    end
+    head.epoch, head.server, head.entry, head_changed = epoch, '', -1, true
+  end
+  return OK .. pack('<I4c0I4c0dd', #head.epoch, head.epoch, #this_server(), this_server(), head.policy, head.entry)
+end
+
+function operations.confirm(op)
+  local epoch, began_on, policy, entry = unpack_at('<Bc0Bc0dd', op, 2)
+  if epoch ~= head.epoch or began_on ~= this_server() then return UNVERIFIED end
+  if head.entry < 0 then head.entry = entry end
+  if head.entry < entry then return BEHIND .. pack('<d', head.entry) end
+  raise('policy', policy)
+  head.server, head_changed = began_on, true
+  return OK
+end

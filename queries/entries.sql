@@ -1,0 +1,80 @@
+-- name: EntriesAppend :one
+-- Numbers the entries and writes them with their rollups and receipts, in one statement. It answers the
+-- number before the first, or no row if the policy has moved on. A row with a unit is not an entry: it
+-- carries that unit's quantity into the rollups.
+WITH head AS (
+    UPDATE heads SET last_entry = last_entry + @count::bigint, changed_by = pg_current_xact_id()
+    WHERE heads.tenant_id = @tenant_id::bigint AND counting_version = @counting_version::bigint AND policy_version <= @policy_version::bigint
+    RETURNING last_entry - @count::bigint AS before
+), e AS MATERIALIZED (
+    SELECT head.before, given.* FROM head, (SELECT
+        unnest(@ordinals::bigint[]) AS ordinal, unnest(@call_ids::uuid[]) AS call_id, unnest(@steps::integer[]) AS step,
+        unnest(@ats::timestamptz[]) AS at, unnest(@local_days::timestamptz[]) AS local_day,
+        unnest(@kinds::text[]) AS kind, unnest(@reasons::text[]) AS reason, unnest(@authors::text[]) AS author,
+        unnest(@teams::text[]) AS team, unnest(@users::text[]) AS user_name, unnest(@keys::text[]) AS key_name,
+        unnest(@models::text[]) AS model, unnest(@providers::text[]) AS provider, unnest(@tiers::text[]) AS tier,
+        unnest(@runs::text[]) AS run, unnest(@service_tiers::text[]) AS service_tier, unnest(@price_ids::bigint[]) AS price_id,
+        unnest(@requests::bigint[]) AS requests, unnest(@input_tokens::bigint[]) AS input_tokens,
+        unnest(@cache_read_tokens::bigint[]) AS cache_read_tokens, unnest(@cache_write_tokens::bigint[]) AS cache_write_tokens,
+        unnest(@cache_write_1h_tokens::bigint[]) AS cache_write_1h_tokens, unnest(@output_tokens::bigint[]) AS output_tokens,
+        unnest(@reasoning_tokens::bigint[]) AS reasoning_tokens, unnest(@audio_input_tokens::bigint[]) AS audio_input_tokens,
+        unnest(@audio_output_tokens::bigint[]) AS audio_output_tokens, unnest(@costs::bigint[]) AS cost,
+        unnest(@estimated_costs::bigint[]) AS estimated_cost, unnest(@units::text[]) AS units,
+        unnest(@unit_names::text[]) AS unit, unnest(@quantities::bigint[]) AS quantity
+    ) AS given
+), rolled AS (
+    INSERT INTO rollups AS r (
+        tenant_id, level, start, user_name, key_name, team, model, provider, tier, unit, requests, input_tokens,
+        cache_read_tokens, cache_write_tokens, cache_write_1h_tokens, output_tokens, quantity, cost, estimated_cost)
+    SELECT @tenant_id::bigint, cell.level, cell.start, cell.user_name, cell.key_name, e.team, e.model, e.provider, e.tier, e.unit,
+        sum(e.requests), sum(e.input_tokens), sum(e.cache_read_tokens), sum(e.cache_write_tokens), sum(e.cache_write_1h_tokens),
+        sum(e.output_tokens), sum(e.quantity), sum(e.cost), sum(e.estimated_cost)
+    FROM e, LATERAL (VALUES
+        (1, date_bin('15 minutes', e.at, 'epoch'), '', ''),
+        (2, e.local_day, '', ''),
+        (3, date_bin('15 minutes', e.at, 'epoch'), e.user_name, e.key_name),
+        (4, date_bin('24 hours', e.at, 'epoch'), e.user_name, e.key_name)
+    ) AS cell (level, start, user_name, key_name)
+    WHERE e.requests | e.input_tokens | e.cache_read_tokens | e.cache_write_tokens | e.cache_write_1h_tokens
+        | e.output_tokens | e.quantity | e.cost | e.estimated_cost <> 0
+    GROUP BY cell.level, cell.start, cell.user_name, cell.key_name, e.team, e.model, e.provider, e.tier, e.unit
+    ON CONFLICT (tenant_id, level, start, user_name, key_name, team, model, provider, tier, unit) DO UPDATE SET
+        requests = r.requests + excluded.requests, input_tokens = r.input_tokens + excluded.input_tokens,
+        cache_read_tokens = r.cache_read_tokens + excluded.cache_read_tokens,
+        cache_write_tokens = r.cache_write_tokens + excluded.cache_write_tokens,
+        cache_write_1h_tokens = r.cache_write_1h_tokens + excluded.cache_write_1h_tokens,
+        output_tokens = r.output_tokens + excluded.output_tokens, quantity = r.quantity + excluded.quantity,
+        cost = r.cost + excluded.cost, estimated_cost = r.estimated_cost + excluded.estimated_cost
+), added AS (
+    INSERT INTO entries (
+        tenant_id, seq, booked_at, call_id, step, at, kind, reason, author, team, user_name, key_name, model, provider, tier, run,
+        service_tier, price_id, requests, input_tokens, cache_read_tokens, cache_write_tokens, cache_write_1h_tokens, output_tokens,
+        reasoning_tokens, audio_input_tokens, audio_output_tokens, cost, estimated_cost, units)
+    SELECT @tenant_id::bigint, e.before + e.ordinal, @booked_at::timestamptz, e.call_id, e.step, e.at, e.kind, e.reason, e.author,
+        e.team, e.user_name, e.key_name, e.model, e.provider, e.tier, e.run, e.service_tier, e.price_id, e.requests, e.input_tokens,
+        e.cache_read_tokens, e.cache_write_tokens, e.cache_write_1h_tokens, e.output_tokens, e.reasoning_tokens,
+        e.audio_input_tokens, e.audio_output_tokens, e.cost, e.estimated_cost, nullif(e.units, '')::jsonb
+    FROM e WHERE e.unit = ''
+), receipted AS (
+    INSERT INTO receipts (tenant_id, key, call_id, memo, expires_at)
+    SELECT @tenant_id::bigint, unnest(@receipt_keys::bytea[]), unnest(@receipt_calls::uuid[]), unnest(@receipt_memos::bytea[]),
+        nullif(unnest(@receipt_expiries::timestamptz[]), '0001-01-01 00:00:00Z')
+    FROM head
+)
+SELECT head.before::bigint FROM head;
+
+-- name: EntriesLockHead :one
+SELECT policy_version, counting_version, last_entry FROM heads WHERE tenant_id = $1 FOR NO KEY UPDATE;
+
+-- name: EntriesOfCalls :many
+-- OFFSET keeps this one index lookup per call, whatever the planner believes of a young table.
+SELECT found.* FROM (SELECT unnest(@ats::timestamptz[]) AS at, unnest(@call_ids::uuid[]) AS call_id) AS wanted,
+LATERAL (
+    SELECT * FROM entries WHERE tenant_id = @tenant_id AND entries.at = wanted.at AND entries.call_id = wanted.call_id OFFSET 0
+) AS found;
+
+-- name: EntriesAfter :many
+SELECT * FROM entries WHERE tenant_id = @tenant_id AND seq > @after AND seq <= @through ORDER BY seq;
+
+-- name: EntriesEnsurePartition :exec
+SELECT ensure_entries_partition(@within::timestamptz);

@@ -1,0 +1,57 @@
+-- What a node loads into memory. Where a query takes names, NULL means every row.
+
+-- name: SnapshotChangedHeads :many
+-- The first column is the oldest transaction still running. Asking from there next time misses no commit.
+-- The outer join answers it even when no head has changed.
+SELECT pg_snapshot_xmin(pg_current_snapshot())::text AS next_since, h.tenant_id, h.policy_version, h.last_entry
+FROM (SELECT 1) AS one LEFT JOIN heads AS h ON h.changed_by >= (@since::text)::xid8;
+
+-- name: SnapshotHeads :many
+SELECT tenant_id, policy_version, counting_version, last_entry FROM heads WHERE tenant_id = ANY(@tenant_ids::bigint[]);
+
+-- name: SnapshotTenant :one
+SELECT t.name, t.time_zone, t.month_starts_on, t.default_tier, t.on_expiry, t.disabled, t.calendar_version, t.plan,
+    p.features AS plan_features, h.policy_version, h.counting_version, i.catalog_version
+FROM tenants AS t JOIN heads AS h ON h.tenant_id = t.id CROSS JOIN installation AS i LEFT JOIN plans AS p ON p.name = t.plan
+WHERE t.id = $1;
+
+-- name: SnapshotChanges :many
+SELECT kind, name FROM policy_changes WHERE tenant_id = $1 AND version > $2;
+
+-- name: SnapshotTiers :many
+SELECT name, features, models, max_output_tokens FROM tiers WHERE tenant_id = @tenant_id AND (@names::text[] IS NULL OR name = ANY(@names::text[]));
+
+-- name: SnapshotTeams :many
+SELECT name, default_tier, disabled FROM teams WHERE tenant_id = @tenant_id AND (@names::text[] IS NULL OR name = ANY(@names::text[]));
+
+-- name: SnapshotUsers :many
+SELECT name, team, tier, month_starts_on, disabled, calendar_version FROM users
+WHERE tenant_id = @tenant_id AND (@names::text[] IS NULL OR name = ANY(@names::text[]));
+
+-- name: SnapshotKeys :many
+SELECT name, secret_hash, team, user_name, access, priority, expires_at, disabled FROM keys
+WHERE tenant_id = @tenant_id AND (@names::text[] IS NULL OR name = ANY(@names::text[]));
+
+-- name: SnapshotOwnLimits :many
+SELECT * FROM limits WHERE tenant_id = @tenant_id::bigint AND tier IS NULL AND (@names::text[] IS NULL OR name = ANY(@names::text[])) ORDER BY name;
+
+-- name: SnapshotTierLimits :many
+SELECT * FROM limits WHERE tenant_id = @tenant_id::bigint AND tier = ANY(@tiers::text[]) ORDER BY position;
+
+-- name: SnapshotPlanLimits :many
+SELECT * FROM limits WHERE plan = @plan::text ORDER BY position;
+
+-- name: SnapshotShapes :many
+SELECT id, shape, scope_kind, meter, window_kind, per, models FROM shapes WHERE tenant_id = $1 ORDER BY id;
+
+-- name: SnapshotGrants :many
+SELECT name, limit_id, subject, amount, starts_at, expires_at FROM grants
+WHERE tenant_id = @tenant_id AND (@names::text[] IS NULL OR name = ANY(@names::text[]));
+
+-- name: SnapshotModels :many
+SELECT m.name, m.price_id, m.context_window, m.max_output_tokens, m.default_output_tokens, p.provider, p.prices,
+    ARRAY(SELECT a.alias::text FROM model_aliases AS a WHERE a.model = m.name)::text[] AS aliases
+FROM models AS m JOIN prices AS p ON p.id = m.price_id;
+
+-- name: SnapshotPrices :one
+SELECT prices FROM prices WHERE id = $1;
