@@ -136,18 +136,26 @@ func (p *postgres) serverCommand() (*command, error) {
 	if err != nil {
 		return nil, err
 	}
-	// The directory's lock proves that the last server is gone. Its pid files
-	// would stop this one whenever the pid has since been given to another process.
-	for _, name := range []string{"postmaster.pid", postgresSocket + ".lock"} {
-		if err := os.Remove(filepath.Join(p.dir, name)); err != nil && !errors.Is(err, fs.ErrNotExist) {
-			return nil, err
-		}
+	if err := removeStalePidFiles(p.dir); err != nil {
+		return nil, err
 	}
 	var args []string
 	for _, setting := range postgresSettings(p.opts) {
 		args = append(args, "-c", setting)
 	}
 	return p.commandOn(p.dir, user, filepath.Join(bin, "postgres"), args...)
+}
+
+// removeStalePidFiles runs under the directory's lock, which proves that Weir's
+// last server is gone. Its files would stop the next one if the pid were reused.
+func removeStalePidFiles(dir string) error {
+	const socketDirLine = 4
+	pidFile := filepath.Join(dir, "postmaster.pid")
+	text, _ := os.ReadFile(pidFile)
+	if lines := strings.Split(string(text), "\n"); len(lines) > socketDirLine && filepath.IsAbs(lines[socketDirLine]) {
+		return nil // started by hand, without the lock: Postgres's own check decides
+	}
+	return errors.Join(os.RemoveAll(pidFile), os.RemoveAll(filepath.Join(dir, postgresSocket+".lock")))
 }
 
 func postgresSettings(opts Options) []string {

@@ -22,9 +22,9 @@ func serverUser() (*syscall.Credential, error) {
 		return nil, nil
 	}
 	for id := uint32(firstSpareID); id <= lastSpareID; id++ {
-		_, noUser := user.LookupId(fmt.Sprint(id))
-		_, noGroup := user.LookupGroupId(fmt.Sprint(id))
-		if noUser != nil && noGroup != nil {
+		account, _ := user.LookupId(fmt.Sprint(id))
+		group, _ := user.LookupGroupId(fmt.Sprint(id))
+		if account == nil && group == nil {
 			return &syscall.Credential{Uid: id, Gid: id}, nil
 		}
 	}
