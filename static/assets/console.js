@@ -1,0 +1,61 @@
+// @ts-check
+// Conveniences only: every page and form works without this file.
+
+/**
+ * Copies the text of the element that the button names.
+ * @param {HTMLButtonElement} button
+ */
+function offerCopy(button) {
+  const source = document.getElementById(button.dataset.copy ?? "");
+  // A browser has no clipboard on a plain http address other than localhost.
+  if (!source || !navigator.clipboard) return;
+  button.hidden = false;
+  button.addEventListener("click", async () => {
+    try {
+      await navigator.clipboard.writeText(source.textContent ?? "");
+      button.textContent = "Copied";
+      setTimeout(() => (button.textContent = "Copy"), 2000);
+    } catch {
+      getSelection()?.selectAllChildren(source);
+    }
+  });
+}
+
+/**
+ * Suggests every time zone, and starts an empty field on the browser's own.
+ * @param {HTMLInputElement} input
+ */
+function offerTimeZones(input) {
+  const zones = document.createElement("datalist");
+  zones.id = `${input.id}-zones`;
+  zones.append(...[...new Set(["UTC", ...Intl.supportedValuesOf("timeZone")])].map((zone) => new Option(zone)));
+  input.after(zones);
+  input.setAttribute("list", zones.id);
+  input.value ||= Intl.DateTimeFormat().resolvedOptions().timeZone;
+}
+
+/**
+ * Says whether the page is keeping up, so that stale figures never pass for live ones.
+ * @param {HTMLElement} badge
+ */
+function watchRefresh(badge) {
+  /** @param {boolean} live */
+  const show = (live) => {
+    const text = live ? "Live" : "Not updating";
+    badge.classList.toggle("stale", !live);
+    if (badge.textContent !== text) badge.textContent = text;
+  };
+  badge.hidden = false;
+  badge.addEventListener("htmx:before:request", (event) => document.hidden && event.preventDefault());
+  badge.addEventListener("htmx:after:request", (event) => show(/** @type {CustomEvent} */ (event).detail.ctx.response.status < 400));
+  badge.addEventListener("htmx:error", () => show(false));
+}
+
+for (const button of document.querySelectorAll("button")) {
+  if (button.dataset.copy) offerCopy(button);
+}
+for (const input of document.querySelectorAll("input")) {
+  if (input.name === "time_zone") offerTimeZones(input);
+}
+const badge = document.getElementById("live");
+if (badge) watchRefresh(badge);

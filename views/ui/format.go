@@ -1,0 +1,94 @@
+// Package ui holds the console's components. They take plain structs and know nothing of rules or storage.
+//
+// The Content-Security-Policy allows no inline style, so whatever varies with data is an SVG attribute.
+package ui
+
+import (
+	"strconv"
+	"strings"
+
+	"github.com/weir/weir/internal/money"
+)
+
+// Value is a figure in a short form, and exactly.
+type Value struct {
+	Short, Exact string
+	// Plain is the number as the API writes it.
+	Plain string
+}
+
+// Money shows cents, or more below a dollar: $1,204.50, $0.0042. It cuts rather than rounds,
+// so that spend never seems to have reached a budget that it is still below.
+func Money(amount money.Amount) Value {
+	sign, whole, fraction := splitDecimal(amount.String())
+	places := 2
+	if whole == "0" {
+		zeros := len(fraction) - len(strings.TrimLeft(fraction, "0"))
+		places = max(4, zeros+2)
+	}
+	dollars := func(fraction string) string {
+		fraction = strings.TrimRight(fraction, "0")
+		return sign + "$" + grouped(whole) + "." + fraction + "00"[min(2, len(fraction)):]
+	}
+	return Value{Short: dollars(fraction[:min(places, len(fraction))]), Exact: dollars(fraction), Plain: amount.String()}
+}
+
+// Count shortens a number from 100,000 up: 19,366, 250K, 1.2M.
+func Count(n int64) Value {
+	plain := strconv.FormatInt(n, 10)
+	sign, digits, _ := splitDecimal(plain)
+	value := Value{Short: sign + grouped(digits), Exact: sign + grouped(digits), Plain: plain}
+	if len(digits) > 5 {
+		value.Short = sign + abbreviated(digits)
+	}
+	return value
+}
+
+// Exactly is for a figure that somebody set, such as a price or a budget, which is never shortened.
+func (v Value) Exactly() Value {
+	v.Short = v.Exact
+	return v
+}
+
+// moneyTick is narrow enough for a chart's axis: $0.005, $40, $1.5K.
+func moneyTick(nanos int64) string {
+	_, whole, fraction := splitDecimal(money.Amount(nanos).String())
+	switch {
+	case len(whole) > 3:
+		return "$" + abbreviated(whole)
+	case fraction == "":
+		return "$" + whole
+	default:
+		return Money(money.Amount(nanos)).Exact
+	}
+}
+
+func splitDecimal(text string) (sign, whole, fraction string) {
+	if unsigned, negative := strings.CutPrefix(text, "-"); negative {
+		sign, text = "−", unsigned
+	}
+	whole, fraction, _ = strings.Cut(text, ".")
+	return sign, whole, fraction
+}
+
+func grouped(digits string) string {
+	for i := len(digits) - 3; i > 0; i -= 3 {
+		digits = digits[:i] + "," + digits[i:]
+	}
+	return digits
+}
+
+// abbreviated takes four digits or more.
+func abbreviated(digits string) string {
+	const suffixes = "KMBT"
+	groups := min((len(digits)-1)/3, len(suffixes))
+	point := len(digits) - 3*groups
+	text := grouped(digits[:point])
+	if point < 3 && digits[point] != '0' {
+		text += "." + digits[point:point+1]
+	}
+	return text + suffixes[groups-1:groups]
+}
+
+// percent writes a share of 1 as an SVG length. Floats place shapes; they never make a figure.
+func percent(share float64) string { return strconv.FormatFloat(100*share, 'f', 2, 64) + "%" }
