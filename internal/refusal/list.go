@@ -9,8 +9,8 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/weir/weir/db"
-	"github.com/weir/weir/internal/cursor"
 	"github.com/weir/weir/internal/fault"
+	"github.com/weir/weir/internal/paging"
 )
 
 // Query selects refusals. A nil filter matches all; an empty one matches those without that name.
@@ -21,10 +21,7 @@ type Query struct {
 	PageSize int
 }
 
-type Page struct {
-	Items []Refusal `json:"items"`
-	Next  *string   `json:"next"`
-}
+type Page = paging.Page[Refusal]
 
 type position struct {
 	At time.Time `json:"at"`
@@ -36,16 +33,16 @@ var plannedAfresh = pgx.TxOptions{BeginQuery: "BEGIN READ ONLY; SET LOCAL plan_c
 
 // List returns a page of the kept refusals, newest first, including those this node has only just recorded.
 func (l *Log) List(ctx context.Context, tenantID int64, q Query) (Page, error) {
-	size, err := cursor.PageSize("page_size", q.PageSize)
+	size, err := paging.Size(q.PageSize)
 	if err := fault.First(err, checkFilter("trace_id", q.TraceID), checkFilter("team", q.Team),
-		checkFilter("user", q.User), checkFilter("key", q.Key), checkFilter("limit", q.Limit)); err != nil {
+		checkFilter("user", q.User), checkFilter("key", q.Key), checkFilter("limit_name", q.Limit)); err != nil {
 		return Page{}, err
 	}
 	before := position{At: time.Date(9999, 1, 1, 0, 0, 0, 0, time.UTC)}
 	if q.Cursor != "" {
 		before = position{}
-		if cursor.Decode(q.Cursor, &before) != nil || before.ID <= 0 {
-			return Page{}, cursor.Invalid()
+		if paging.Decode(q.Cursor, &before) != nil || before.ID <= 0 {
+			return Page{}, paging.BadCursor()
 		}
 	}
 	if err := l.Flush(ctx); err != nil {
@@ -65,7 +62,7 @@ func (l *Log) List(ctx context.Context, tenantID int64, q Query) (Page, error) {
 	}
 	page := Page{Items: make([]Refusal, min(size, len(rows)))}
 	if len(rows) > size {
-		page.Next = cursor.Encode(position{rows[size-1].At.UTC(), rows[size-1].ID})
+		page.Next = paging.Encode(position{rows[size-1].At.UTC(), rows[size-1].ID})
 	}
 	for i := range page.Items {
 		if err := json.Unmarshal(rows[i].Detail, &page.Items[i]); err != nil {

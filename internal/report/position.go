@@ -4,8 +4,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/weir/weir/internal/cursor"
 	"github.com/weir/weir/internal/fault"
+	"github.com/weir/weir/internal/paging"
 )
 
 // position is a usage row's place in the order. It holds values, not an offset,
@@ -29,10 +29,10 @@ func (q Query) decodeCursor() (*position, error) {
 		return nil, nil
 	}
 	var at position
-	if cursor.Decode(q.Cursor, &at) != nil || len(q.GroupBy) == 0 || !slices.Equal(at.GroupBy, q.GroupBy) ||
+	if paging.Decode(q.Cursor, &at) != nil || len(q.GroupBy) == 0 || !slices.Equal(at.GroupBy, q.GroupBy) ||
 		len(at.Values) != len(q.GroupBy) || (at.Cost != nil) != q.ByCost ||
 		slices.ContainsFunc(at.Values, func(v value) bool { return fault.CheckName("", v.Name) != nil }) {
-		return nil, cursor.Invalid()
+		return nil, paging.BadCursor()
 	}
 	return &at, nil
 }

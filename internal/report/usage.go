@@ -6,9 +6,9 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
-	"github.com/weir/weir/internal/cursor"
 	"github.com/weir/weir/internal/fault"
 	"github.com/weir/weir/internal/money"
+	"github.com/weir/weir/internal/paging"
 )
 
 // Query asks for sums of usage. Without From it starts with the calendar month in which it ends,
@@ -115,7 +115,7 @@ func (q Query) check() error {
 
 // Usage adds up a tenant's calls. A group in which nothing remains booked has no row.
 func (r *Reports) Usage(ctx context.Context, tenantID int64, q Query) (Usage, error) {
-	size, err := cursor.PageSize("limit", q.PageSize)
+	size, err := paging.Size(q.PageSize)
 	if err := fault.First(q.check(), err); err != nil {
 		return Usage{}, err
 	}
@@ -132,7 +132,7 @@ func (r *Reports) Usage(ctx context.Context, tenantID int64, q Query) (Usage, er
 		var last position
 		err = p.each(ctx, tx, after, size+1, func(row Row, at position) error {
 			if len(usage.Rows) == size {
-				usage.Next = cursor.Encode(last)
+				usage.Next = paging.Encode(last)
 			} else {
 				usage.Rows, last = append(usage.Rows, row), at
 			}
