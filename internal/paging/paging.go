@@ -33,12 +33,9 @@ func BadSize() error { return fault.Invalid("limit", "must be a whole number bet
 
 // Fetch reads a page by keyset. read returns up to size items, starting at the key first, or at the beginning if it is "".
 func Fetch[T any](request Request, key func(T) string, read func(first string, size int32) ([]T, error)) (Page[T], error) {
-	size := request.Size
-	if size == 0 {
-		size = DefaultSize
-	}
-	if size < 0 || size > MaxSize {
-		return Page[T]{}, BadSize()
+	size, err := Size(request.Size)
+	if err != nil {
+		return Page[T]{}, err
 	}
 	first, err := base64.RawURLEncoding.DecodeString(request.Cursor)
 	if err != nil || fault.CheckName("cursor", string(first)) != nil {

@@ -1,0 +1,117 @@
+package policy
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/weir/weir/internal/fault"
+	"github.com/weir/weir/internal/pricing"
+)
+
+const (
+	maxFeatures     = 100
+	maxFeatureBytes = 64
+	maxGlobs        = 100
+)
+
+// checkRecordName refuses "." and "..", which clients remove from a path, and "*", which a scope reads as "each".
+// Users are exempt, since their names come from the tenant's own systems.
+func checkRecordName(kind Kind, name string) error {
+	switch {
+	case name == "":
+		return fault.Invalid("name", "is required")
+	case kind != KindUser && (name == "." || name == ".." || name == each):
+		return fault.Invalid("name", "must not be %q", name)
+	}
+	return fault.CheckName("name", name)
+}
+
+// conflict blames a field whose value is well formed but taken.
+func conflict(field, problem string, args ...any) error {
+	err := fault.Invalid(field, problem, args...)
+	err.Code = fault.Conflict
+	return err
+}
+
+func checkOneOf[T ~string](field string, value T, choices ...T) error {
+	switch {
+	case slices.Contains(choices, value):
+		return nil
+	case value == "":
+		return fault.Invalid(field, "is required, and must be %s", listed(choices))
+	}
+	return fault.Invalid(field, "must be %s, not %.64q", listed(choices), value)
+}
+
+// checkRange lets an absent number pass.
+func checkRange[T int | int64](field string, n *T, least, most T) error {
+	if n != nil && (*n < least || *n > most) {
+		return fault.Invalid(field, "must be between %d and %d", least, most)
+	}
+	return nil
+}
+
+func checkTokens(field string, n *int64) error { return checkRange(field, n, 0, pricing.MaxCount) }
+
+func checkMonthStart(day *int) error { return checkRange("month_starts_on", day, 1, 31) }
+
+func checkLength(field string, length, most int) error {
+	if length > most {
+		return fault.Invalid(field, "must have at most %d entries, not %d", most, length)
+	}
+	return nil
+}
+
+func checkFeatures(features map[string]bool) error {
+	if err := checkLength("features", len(features), maxFeatures); err != nil {
+		return err
+	}
+	for _, name := range slices.Sorted(maps.Keys(features)) {
+		if name == "" || fault.CheckText("features", name, maxFeatureBytes) != nil {
+			return fault.Invalid("features", "must have names of 1 to %d bytes of text, not %.70q", maxFeatureBytes, name)
+		}
+	}
+	return nil
+}
+
+// checkGlobs refuses an alias, which would never match, since globs see a model's own name.
+// Those in stored pass, so that an alias made later does not block other edits.
+func (e *edit) checkGlobs(ctx context.Context, globs, stored Globs) error {
+	if err := checkLength("models", len(globs), maxGlobs); err != nil {
+		return err
+	}
+	var added []string
+	for i, glob := range globs {
+		pattern := strings.TrimPrefix(glob, "!")
+		if pattern == "" {
+			return fault.Invalid(indexed("models", i), "must be a model's name or a pattern such as gpt-*")
+		}
+		if err := fault.CheckName(indexed("models", i), pattern); err != nil {
+			return err
+		}
+		if !slices.Contains(stored, glob) {
+			added = append(added, pattern)
+		}
+	}
+	models, err := e.resolveModels(ctx, added...)
+	for i, glob := range globs {
+		pattern := strings.TrimPrefix(glob, "!")
+		if model, known := models[pattern]; known && model != pattern {
+			return fault.Invalid(indexed("models", i), "must use the model's own name %q, not its alias %q", model, pattern)
+		}
+	}
+	return err
+}
+
+func listed[T ~string](choices []T) string { return joined(texts[string](choices), "or") }
+
+// joined writes "a, b and c".
+func joined(words []string, conjunction string) string {
+	last := len(words) - 1
+	if last == 0 {
+		return words[0]
+	}
+	return strings.Join(words[:last], ", ") + " " + conjunction + " " + words[last]
+}

@@ -1,0 +1,224 @@
+package policy
+
+import (
+	"context"
+	"reflect"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/weir/weir/db"
+	"github.com/weir/weir/internal/audit"
+	"github.com/weir/weir/internal/fault"
+	"github.com/weir/weir/internal/paging"
+)
+
+// Document is a resource as callers read and write it. What Get returns can be Put back unchanged.
+type Document interface{ name() string }
+
+// resource is what differs from one kind to the next.
+type resource[T Document] struct {
+	kind Kind
+	// list reads documents in the order of their names.
+	list lister[T]
+	// lockOperator is set for the operator's resources, and locks the tenants that a change affects.
+	lockOperator func(ctx context.Context, e *edit, name string) error
+	// save checks a document and stores it. before is nil for a new one.
+	save   func(ctx context.Context, e *edit, name string, before *T, doc T) error
+	remove func(ctx context.Context, e *edit, before T) error
+	// rebase, if set, returns what a patch is merged into in place of the stored document.
+	rebase func(stored, patch T) T
+	// reveal, if set, adds to a write's answer what is never stored or audited.
+	reveal func(e *edit, doc *T)
+	// adminFields are what a tenant's admins may patch in one of the operator's resources.
+	adminFields []string
+}
+
+// span is up to size of a tenant's resources, from the name first on.
+type span struct {
+	tenantID int64
+	first    string
+	size     int32
+}
+
+type lister[T any] func(ctx context.Context, q *db.Queries, s span) ([]T, error)
+
+// find returns nil when nothing has the name.
+func find[T Document](ctx context.Context, q *db.Queries, list lister[T], tenantID int64, name string) (*T, error) {
+	if fault.CheckName("name", name) != nil {
+		return nil, nil
+	}
+	docs, err := list(ctx, q, span{tenantID, name, 1})
+	if err != nil || len(docs) == 0 || docs[0].name() != name {
+		return nil, err
+	}
+	return &docs[0], nil
+}
+
+// Missing is the answer for a resource that does not exist, and for one that is another tenant's.
+func Missing(kind Kind, name string) error {
+	return fault.New(fault.NotFound, "There is no %s named %.256q.", kind, name)
+}
+
+// Collection is all resources of one kind: the operator's, or one tenant's.
+type Collection[T Document] struct {
+	store    *Store
+	tenantID int64
+	resource[T]
+}
+
+func (c Collection[T]) Get(ctx context.Context, name string) (doc T, err error) {
+	err = c.read(ctx, func(q *db.Queries) error {
+		found, err := find(ctx, q, c.list, c.tenantID, name)
+		if found == nil {
+			return fault.First(err, Missing(c.kind, name))
+		}
+		doc = *found
+		return nil
+	})
+	return doc, err
+}
+
+// List returns a page, in the byte order of the names.
+func (c Collection[T]) List(ctx context.Context, request paging.Request) (paging.Page[T], error) {
+	return paging.Fetch(request, T.name, func(first string, size int32) (docs []T, err error) {
+		err = c.read(ctx, func(q *db.Queries) error {
+			docs, err = c.list(ctx, q, span{c.tenantID, first, size})
+			return err
+		})
+		return docs, err
+	})
+}
+
+// read uses one snapshot, since a document can span tables.
+func (c Collection[T]) read(ctx context.Context, do func(*db.Queries) error) error {
+	options := pgx.TxOptions{IsoLevel: pgx.RepeatableRead, AccessMode: pgx.ReadOnly}
+	return pgx.BeginTxFunc(ctx, c.store.pool, options, func(tx pgx.Tx) error { return do(db.New(tx)) })
+}
+
+// Put creates or replaces a resource, and returns it with its defaults filled in.
+func (c Collection[T]) Put(ctx context.Context, name string, doc T) (saved T, created bool, err error) {
+	if err := fault.First(c.permit(ctx), checkRecordName(c.kind, name)); err != nil {
+		return saved, false, err
+	}
+	saved, err = c.write(ctx, name, func(e *edit, before *T) error {
+		created = before == nil
+		return c.saveAs(ctx, e, name, before, doc)
+	})
+	return saved, created, err
+}
+
+// Create is Put, except that a name already in use is a conflict.
+func (c Collection[T]) Create(ctx context.Context, name string, doc T) (saved T, err error) {
+	if err := fault.First(c.permit(ctx), checkRecordName(c.kind, name)); err != nil {
+		return saved, err
+	}
+	return c.write(ctx, name, func(e *edit, before *T) error {
+		if before != nil {
+			return conflict("name", "is already used by another %s", c.kind)
+		}
+		return c.saveAs(ctx, e, name, nil, doc)
+	})
+}
+
+// Patch applies a JSON merge patch. It reads, merges and writes under one lock, so concurrent patches all take effect.
+func (c Collection[T]) Patch(ctx context.Context, name string, body []byte) (saved T, err error) {
+	patch, err := parsePatch[T](body)
+	if err != nil {
+		return saved, err
+	}
+	if err := c.permit(ctx); err != nil && !patch.onlySets(c.adminFields) {
+		return saved, err
+	}
+	return c.write(ctx, name, func(e *edit, before *T) error {
+		if before == nil {
+			return Missing(c.kind, name)
+		}
+		base := *before
+		if c.rebase != nil {
+			base = c.rebase(base, patch.values)
+		}
+		merged, err := patch.applyTo(base)
+		if err != nil {
+			return err
+		}
+		e.patching = true
+		return c.saveAs(ctx, e, name, before, merged)
+	})
+}
+
+func (c Collection[T]) Delete(ctx context.Context, name string) error {
+	if err := c.permit(ctx); err != nil {
+		return err
+	}
+	return c.store.edit(ctx, func(e *edit) error {
+		before, err := c.lock(ctx, e, name)
+		if before == nil {
+			return fault.First(err, Missing(c.kind, name))
+		}
+		// The record comes first, because it needs the row of a tenant that is about to go.
+		if err := e.record(ctx, e.tenant.ID, c.kind, audit.Change{Name: name, Before: before}); err != nil {
+			return err
+		}
+		return c.remove(ctx, e, *before)
+	})
+}
+
+func (c Collection[T]) permit(ctx context.Context) error {
+	switch {
+	case c.lockOperator == nil || IsOperator(ctx):
+		return nil
+	case len(c.adminFields) > 0:
+		return fault.New(fault.Forbidden, "Only the operator may change a %s, except by a patch of %s.", c.kind, listed(c.adminFields))
+	default:
+		return fault.New(fault.Forbidden, "Only the operator may change a %s.", c.kind)
+	}
+}
+
+// lock takes the locks for a change to the named resource and then reads it.
+func (c Collection[T]) lock(ctx context.Context, e *edit, name string) (*T, error) {
+	if fault.CheckName("name", name) != nil {
+		return nil, Missing(c.kind, name)
+	}
+	var err error
+	if c.lockOperator == nil {
+		err = e.lockTenant(ctx, c.tenantID)
+	} else if _, err = lockInstallation(ctx, e.q); err == nil {
+		err = c.lockOperator(ctx, e, name)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return find(ctx, e.q, c.list, c.tenantID, name)
+}
+
+func (c Collection[T]) saveAs(ctx context.Context, e *edit, name string, before *T, doc T) error {
+	if given := doc.name(); given != "" && given != name {
+		return fault.Invalid("name", "must be left out or be %q, because a %s cannot be renamed", name, c.kind)
+	}
+	return c.save(ctx, e, name, before, doc)
+}
+
+// write runs a change that leaves the resource in place, and records it if it made a difference.
+func (c Collection[T]) write(ctx context.Context, name string, change func(e *edit, before *T) error) (saved T, err error) {
+	err = c.store.edit(ctx, func(e *edit) error {
+		before, err := c.lock(ctx, e, name)
+		if err != nil {
+			return err
+		}
+		if err := change(e, before); err != nil {
+			return err
+		}
+		after, err := find(ctx, e.q, c.list, c.tenantID, name)
+		if err != nil {
+			return err
+		}
+		if saved = *after; c.reveal != nil {
+			c.reveal(e, &saved)
+		}
+		if reflect.DeepEqual(before, after) {
+			return nil
+		}
+		return e.record(ctx, e.tenant.ID, c.kind, audit.Change{Name: name, Before: before, After: after})
+	})
+	return saved, err
+}

@@ -1,0 +1,68 @@
+package policy
+
+import (
+	"cmp"
+	"encoding/json"
+	"slices"
+	"time"
+)
+
+// These helpers carry values between documents and the columns that store them.
+
+// mapped never returns nil, which JSON and Postgres would both take for null.
+func mapped[From, To any](items []From, convert func(From) To) []To {
+	converted := make([]To, len(items))
+	for i, item := range items {
+		converted[i] = convert(item)
+	}
+	return converted
+}
+
+func texts[To, From ~string](items []From) []To {
+	return mapped(items, func(item From) To { return To(item) })
+}
+
+func distinct[T cmp.Ordered](items []T) []T {
+	return orEmpty(slices.Compact(slices.Sorted(slices.Values(items))))
+}
+
+func orEmpty[T any](items []T) []T {
+	if items == nil {
+		return []T{}
+	}
+	return items
+}
+
+func orNull[T comparable](value T) *T {
+	var zero T
+	if value == zero {
+		return nil
+	}
+	return &value
+}
+
+func valueOr[T any](value *T, absent T) T {
+	if value == nil {
+		return absent
+	}
+	return *value
+}
+
+// resized converts an optional number whose range has been checked.
+func resized[To, From int | int32](n *From) *To {
+	if n == nil {
+		return nil
+	}
+	return new(To(*n))
+}
+
+func inUTC(t *time.Time) time.Time { return valueOr(t, time.Time{}).UTC() }
+
+func featuresColumn(features map[string]bool) []byte {
+	if features == nil {
+		return []byte("{}")
+	}
+	// A map of booleans always marshals.
+	column, _ := json.Marshal(features)
+	return column
+}

@@ -1,0 +1,155 @@
+package policy
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/weir/weir/db"
+	"github.com/weir/weir/internal/audit"
+	"github.com/weir/weir/internal/fault"
+	"github.com/weir/weir/internal/limiter"
+)
+
+const (
+	commitTimeout = 30 * time.Second
+	pushTimeout   = 2 * time.Second
+	// pollWait outlasts the two seconds for which a node trusts its last poll of Postgres.
+	pollWait = 2200 * time.Millisecond
+)
+
+// edit is one change to policy, in one transaction:
+//
+//  1. An edit of a model, plan or tenant locks the installation row. So only one edit at a time holds several heads,
+//     and the set of tenants it affects cannot change under it.
+//  2. It bumps the policy version in the head of each tenant it affects, before it touches anything else.
+//     That puts it in line with the tenant's other edits and bookings.
+//  3. It writes, and records each resource it changed, for nodes to reload and in the audit log.
+//  4. It brings the tenants' shapes up to date, commits, and tells Redis the new versions.
+type edit struct {
+	tx  pgx.Tx
+	q   *db.Queries
+	now time.Time
+	// tenant is the one that is edited or owns what is edited. It is zero for a model or a plan.
+	tenant   Tenant
+	versions []limiter.PolicyVersion
+	shapes   shapeChanges
+	patching bool
+	changed  bool
+	// secret is that of the key this edit made.
+	secret string
+}
+
+// edit runs change, commits if it recorded anything, and returns once every node enforces the result.
+func (s *Store) edit(ctx context.Context, change func(*edit) error) error {
+	versions, err := s.transact(ctx, change)
+	if err != nil || len(versions) == 0 {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), pushTimeout)
+	defer cancel()
+	if s.counters.Push(ctx, versions) != nil {
+		s.sleep(pollWait)
+	}
+	return nil
+}
+
+// transact returns the versions that are in force afterwards.
+func (s *Store) transact(ctx context.Context, change func(*edit) error) ([]limiter.PolicyVersion, error) {
+	tx, err := s.pool.BeginTx(ctx, pgx.TxOptions{IsoLevel: pgx.ReadCommitted})
+	if err != nil {
+		return nil, err
+	}
+	// A failed rollback closes the connection, which ends the transaction too.
+	defer func() { _ = tx.Rollback(ctx) }()
+
+	e := &edit{tx: tx, q: db.New(tx), now: s.now()}
+	if err := change(e); err != nil {
+		return nil, err
+	}
+	if !e.changed {
+		// This may repeat a write whose own push has not happened yet, so it still pushes.
+		for i := range e.versions {
+			e.versions[i].Version--
+		}
+		return e.versions, nil
+	}
+	if err := e.syncShapes(ctx); err != nil {
+		return nil, err
+	}
+	// A caller who leaves during the commit must not leave the change unpushed.
+	commitCtx, cancel := context.WithTimeout(context.WithoutCancel(ctx), commitTimeout)
+	defer cancel()
+	return e.versions, tx.Commit(commitCtx)
+}
+
+// bump locks the tenants' heads and gives each a new policy version.
+func (e *edit) bump(ctx context.Context, tenantIDs ...int64) error {
+	heads, err := e.q.HeadBumpPolicy(ctx, tenantIDs)
+	for _, head := range heads {
+		e.versions = append(e.versions, limiter.PolicyVersion{TenantID: head.TenantID, Version: head.PolicyVersion})
+	}
+	return err
+}
+
+// affected lists the tenants that bump has locked.
+func (e *edit) affected() []int64 {
+	return mapped(e.versions, func(v limiter.PolicyVersion) int64 { return v.TenantID })
+}
+
+func (e *edit) lockTenant(ctx context.Context, id int64) error {
+	if err := e.bump(ctx, id); err != nil {
+		return err
+	}
+	row, err := e.q.TenantByID(ctx, id)
+	if errors.Is(err, pgx.ErrNoRows) {
+		return fault.New(fault.NotFound, "The tenant no longer exists.")
+	}
+	e.tenant = tenantOf(row)
+	return err
+}
+
+// record tells the audit log and the nodes that resources changed.
+func (e *edit) record(ctx context.Context, tenantID int64, kind Kind, changes ...audit.Change) error {
+	e.changed = true
+	if err := audit.Record(ctx, e.tx, e.now, tenantID, string(kind), changes...); err != nil {
+		return err
+	}
+	switch kind {
+	case KindModel:
+		return e.q.InstallationBumpCatalog(ctx)
+	case KindPlan:
+		return e.q.PolicyChangeUpsertTenants(ctx, e.affected())
+	default:
+		names := mapped(changes, func(c audit.Change) string { return c.Name })
+		return e.q.PolicyChangeUpsert(ctx, db.PolicyChangeUpsertParams{TenantID: tenantID, Kind: string(kind), Names: names})
+	}
+}
+
+// mustExist checks a field that names another resource, unless it is empty.
+func mustExist[T Document](ctx context.Context, e *edit, of resource[T], field, name string) error {
+	if name == "" {
+		return nil
+	}
+	found, err := find(ctx, e.q, of.list, e.tenant.ID, name)
+	if found == nil {
+		return fault.First(err, fault.Invalid(field, "must name a %s that exists, not %.256q", of.kind, name))
+	}
+	return nil
+}
+
+// dependentsShown is how many users of a resource a refused deletion names.
+const dependentsShown = 5
+
+// refuseIfUsed takes a query's answer of up to dependentsShown+1 things that use a resource.
+func refuseIfUsed(kind Kind, name string, dependents []string, err error) error {
+	if err != nil || len(dependents) == 0 {
+		return err
+	}
+	if len(dependents) > dependentsShown {
+		dependents[dependentsShown] = "others"
+	}
+	return fault.New(fault.Conflict, "The %s %q cannot be deleted while it is used by %s.", kind, name, joined(dependents, "and"))
+}

@@ -1,0 +1,158 @@
+package policy
+
+import (
+	"cmp"
+	"context"
+	"strings"
+	"time"
+
+	"github.com/weir/weir/db"
+	"github.com/weir/weir/internal/audit"
+	"github.com/weir/weir/internal/calendar"
+	"github.com/weir/weir/internal/fault"
+	"github.com/weir/weir/internal/money"
+)
+
+const maxReasonBytes = 1000
+
+// Grant raises a calendar limit for one period, or a total one for good.
+type Grant struct {
+	Name string `json:"name"`
+	// Limit is a full name: NAME, tier.TIER.NAME or plan.NAME.
+	Limit string `json:"limit"`
+	// Subject is whose counter is raised, under a limit that has one for each.
+	Subject string        `json:"subject,omitempty"`
+	Amount  money.Decimal `json:"amount"`
+	Reason  string        `json:"reason"`
+	// StartsAt and ExpiresAt are the period, which Weir sets. Both are zero under a total limit.
+	StartsAt  time.Time `json:"starts_at,omitzero"`
+	ExpiresAt time.Time `json:"expires_at,omitzero"`
+	CreatedAt time.Time `json:"created_at,omitzero"`
+}
+
+func (g Grant) name() string { return g.Name }
+
+func grantResource() resource[Grant] {
+	return resource[Grant]{kind: KindGrant, list: listGrants, save: saveGrant, remove: removeGrant}
+}
+
+func grantOf(row db.Grant, limit, meter string) Grant {
+	return Grant{
+		Name: row.Name, Limit: limit, Subject: row.Subject, Amount: Meter(meter).Decimal(row.Amount), Reason: row.Reason,
+		StartsAt: inUTC(row.StartsAt), ExpiresAt: inUTC(row.ExpiresAt), CreatedAt: row.CreatedAt.UTC(),
+	}
+}
+
+func listGrants(ctx context.Context, q *db.Queries, s span) ([]Grant, error) {
+	rows, err := q.GrantList(ctx, db.GrantListParams{TenantID: s.tenantID, First: s.first, Size: s.size})
+	return mapped(rows, func(row db.GrantListRow) Grant { return grantOf(row.Grant, row.LimitName, row.Meter) }), err
+}
+
+// permit keeps a tenant from raising the ceilings that the operator set.
+func (g Grant) permit(ctx context.Context) error {
+	if strings.HasPrefix(g.Limit, planPrefix) && !IsOperator(ctx) {
+		return fault.New(fault.Forbidden, "Only the operator may make, change or delete a grant on a plan's limit.")
+	}
+	return nil
+}
+
+func (g Grant) check() error {
+	switch {
+	case g.Limit == "":
+		return fault.Invalid("limit", "is required")
+	case strings.TrimSpace(g.Reason) == "":
+		return fault.Invalid("reason", "is required")
+	}
+	return fault.CheckText("reason", g.Reason, maxReasonBytes)
+}
+
+func saveGrant(ctx context.Context, e *edit, name string, before *Grant, g Grant) error {
+	old := valueOr(before, Grant{})
+	if err := fault.First(old.permit(ctx), g.permit(ctx), g.check()); err != nil {
+		return err
+	}
+	limit, err := e.findLimit(ctx, g.Limit)
+	if limit == nil {
+		return fault.First(err, unknownLimit("limit", g.Limit))
+	}
+	if window := Window(limit.WindowKind); window != WindowCalendar && window != WindowTotal {
+		return fault.Invalid("limit", "must name a calendar or total limit, not a %s one", window)
+	}
+	amount, amountErr := Meter(limit.Meter).parse("amount", g.Amount)
+	subject, subjectErr := grantSubject(*limit, g.Subject)
+	if err := fault.First(amountErr, subjectErr); err != nil {
+		return err
+	}
+	sameCounter := old.Limit == g.Limit && old.Subject == subject
+	if !sameCounter {
+		if err := e.checkSubject(ctx, "subject", ScopeKind(limit.ScopeKind), subject); err != nil {
+			return err
+		}
+	}
+	// A patch keeps the period, unless it moves a grant that is still running to a counter whose periods may differ.
+	period := calendar.Period{Start: old.StartsAt, End: old.ExpiresAt}
+	if !e.patching || old.Limit != g.Limit || !sameCounter && period.Contains(e.now) {
+		if period, err = e.currentPeriod(ctx, *limit, subject); err != nil {
+			return err
+		}
+	}
+	return e.q.GrantUpsert(ctx, db.GrantUpsertParams{
+		TenantID: e.tenant.ID, Name: name, LimitID: limit.ID, Subject: subject, Amount: amount, Reason: g.Reason,
+		StartsAt: orNull(period.Start), ExpiresAt: orNull(period.End), CreatedAt: e.now,
+	})
+}
+
+// grantSubject returns the subject to store, which is empty for a limit with one counter.
+func grantSubject(limit db.Limit, given string) (string, error) {
+	switch kind := ScopeKind(limit.ScopeKind); {
+	case kind != ScopeTenant && limit.Subject == "":
+		if given == "" {
+			return "", fault.Invalid("subject", "is required, because the limit has a counter for each %s", kind)
+		}
+		return given, nil
+	case given != "" && given != limit.Subject:
+		return "", fault.Invalid("subject", "must be left out, because the limit has one counter, for %s", FormatScope(kind, limit.Subject))
+	}
+	return "", nil
+}
+
+// currentPeriod is zero for a total limit.
+func (e *edit) currentPeriod(ctx context.Context, limit db.Limit, subject string) (calendar.Period, error) {
+	days, err := e.tenant.Calendar()
+	if err != nil || Window(limit.WindowKind) == WindowTotal {
+		return calendar.Period{}, err
+	}
+	if ScopeKind(limit.ScopeKind) == ScopeUser {
+		user, err := find(ctx, e.q, listUsers, e.tenant.ID, cmp.Or(subject, limit.Subject))
+		if err != nil {
+			return calendar.Period{}, err
+		}
+		days.MonthStartsOn = valueOr(valueOr(user, User{}).MonthStartsOn, days.MonthStartsOn)
+	}
+	return days.Period(calendar.Unit(limit.Per), e.now), nil
+}
+
+func removeGrant(ctx context.Context, e *edit, g Grant) error {
+	if err := g.permit(ctx); err != nil {
+		return err
+	}
+	return e.q.GrantDelete(ctx, db.GrantDeleteParams{TenantID: e.tenant.ID, Name: g.Name})
+}
+
+// dropGrants deletes and records the grants that the edit's tenants have on a limit.
+func (e *edit) dropGrants(ctx context.Context, limit db.Limit) error {
+	rows, err := e.q.GrantDeleteOfLimit(ctx, db.GrantDeleteOfLimitParams{LimitID: limit.ID, TenantIds: e.affected()})
+	if err != nil {
+		return err
+	}
+	byTenant := map[int64][]audit.Change{}
+	for _, row := range rows {
+		byTenant[row.TenantID] = append(byTenant[row.TenantID], audit.Change{Name: row.Name, Before: grantOf(row, limit.Name, limit.Meter)})
+	}
+	for tenantID, changes := range byTenant {
+		if err := e.record(ctx, tenantID, KindGrant, changes...); err != nil {
+			return err
+		}
+	}
+	return nil
+}

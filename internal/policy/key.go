@@ -1,0 +1,153 @@
+package policy
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/weir/weir/db"
+	"github.com/weir/weir/internal/fault"
+)
+
+const hintLength = 4
+
+// Key lets a program call Weir for a tenant.
+type Key struct {
+	Name string `json:"name"`
+	// Team and User, when set, are whom every call with this key counts for.
+	Team     string   `json:"team,omitempty"`
+	User     string   `json:"user,omitempty"`
+	Access   []Access `json:"access"`
+	Priority Priority `json:"priority"`
+	// ExpiresAt is an RFC 3339 time. On input it may also be a date, for midnight in the tenant's zone.
+	ExpiresAt string `json:"expires_at,omitempty"`
+	Disabled  bool   `json:"disabled"`
+	// Hint is the end of the secret, to tell keys apart.
+	Hint      string    `json:"hint,omitempty"`
+	CreatedAt time.Time `json:"created_at,omitzero"`
+	// Secret is set only in the answer of the write that made the key.
+	Secret string `json:"secret,omitempty"`
+
+	secretHash SecretHash
+}
+
+func (k Key) name() string { return k.Name }
+
+func keyResource() resource[Key] {
+	return resource[Key]{
+		kind: KindKey, list: listKeys, save: saveKey, remove: removeKey,
+		reveal: func(e *edit, k *Key) { k.Secret = e.secret },
+	}
+}
+
+func keyOf(row db.Key) Key {
+	key := Key{
+		Name: row.Name, Team: valueOr(row.Team, ""), User: valueOr(row.UserName, ""), Access: texts[Access](row.Access),
+		Priority: Priority(row.Priority), Disabled: row.Disabled, Hint: row.Hint, CreatedAt: row.CreatedAt.UTC(),
+		secretHash: SecretHash(row.SecretHash),
+	}
+	if row.ExpiresAt != nil {
+		key.ExpiresAt = row.ExpiresAt.UTC().Format(time.RFC3339Nano)
+	}
+	return key
+}
+
+func listKeys(ctx context.Context, q *db.Queries, s span) ([]Key, error) {
+	rows, err := q.KeyList(ctx, db.KeyListParams{TenantID: s.tenantID, First: s.first, Size: s.size})
+	return mapped(rows, keyOf), err
+}
+
+func (k Key) checkAccess() error {
+	if len(k.Access) == 0 {
+		return fault.Invalid("access", "must hold at least one of gateway, enforce and admin")
+	}
+	for i, access := range k.Access {
+		if err := checkOneOf(indexed("access", i), access, AccessGateway, AccessEnforce, AccessAdmin); err != nil {
+			return err
+		}
+		if slices.Contains(k.Access[:i], access) {
+			return fault.Invalid(indexed("access", i), "must not repeat %s", access)
+		}
+	}
+	if slices.Contains(k.Access, AccessAdmin) && (k.Team != "" || k.User != "") {
+		return fault.Invalid("access", "must not include admin on a key that is bound to a team or a user, because the key could then unbind itself")
+	}
+	return nil
+}
+
+func (k Key) expiry(tenant Tenant) (*time.Time, error) {
+	days, err := tenant.Calendar()
+	if err != nil || k.ExpiresAt == "" {
+		return nil, err
+	}
+	at, err := days.ParseTime("expires_at", k.ExpiresAt)
+	// An offset can carry a time outside the years that RFC 3339 can write in UTC.
+	if year := at.UTC().Year(); err == nil && (year < 1970 || year > 9999) {
+		err = fault.Invalid("expires_at", "must be in the years 1970 to 9999")
+	}
+	return &at, err
+}
+
+func saveKey(ctx context.Context, e *edit, name string, before *Key, k Key) error {
+	if k.Secret != "" && (before == nil || HashSecret(k.Secret) != before.secretHash) {
+		return fault.Invalid("secret", "is chosen by Weir and cannot be set; make a new key to get a new secret")
+	}
+	if k.Access == nil {
+		k.Access = []Access{AccessGateway}
+	}
+	k.Priority = cmp.Or(k.Priority, PriorityInteractive)
+	expiresAt, err := k.expiry(e.tenant)
+	if err := fault.First(
+		err,
+		k.checkAccess(),
+		checkOneOf("priority", k.Priority, PriorityInteractive, PriorityBatch),
+		fault.CheckName("user", k.User),
+		mustExist(ctx, e, teamResource(), "team", k.Team),
+	); err != nil {
+		return err
+	}
+	stored := valueOr(before, Key{})
+	if before == nil {
+		e.secret = NewSecret(e.tenant.ID)
+		stored.secretHash, stored.Hint = HashSecret(e.secret), e.secret[len(e.secret)-hintLength:]
+	}
+	return e.q.KeyUpsert(ctx, db.KeyUpsertParams{
+		TenantID: e.tenant.ID, Name: name, SecretHash: stored.secretHash[:], Hint: stored.Hint, Team: orNull(k.Team), UserName: orNull(k.User),
+		Access: texts[string](k.Access), Priority: string(k.Priority), ExpiresAt: expiresAt, Disabled: k.Disabled, CreatedAt: e.now,
+	})
+}
+
+func removeKey(ctx context.Context, e *edit, k Key) error {
+	return e.q.KeyDelete(ctx, db.KeyDeleteParams{TenantID: e.tenant.ID, Name: k.Name})
+}
+
+// Authenticate returns the key with admin access that has the secret, and its tenant.
+// It asks Postgres each time, so a key stops working the moment it is changed.
+func (s *Store) Authenticate(ctx context.Context, secret string) (Tenant, Key, error) {
+	unknown := fault.New(fault.Unauthorized, "Send the operator token or a key with admin access, as Authorization: Bearer SECRET.")
+	if _, ok := TenantOfSecret(secret); !ok {
+		return Tenant{}, Key{}, unknown
+	}
+	hash := HashSecret(secret)
+	row, err := db.New(s.pool).KeyBySecretHash(ctx, hash[:])
+	switch {
+	case errors.Is(err, pgx.ErrNoRows):
+		err = unknown
+	case err != nil:
+	case row.Key.ExpiresAt != nil && !s.now().Before(*row.Key.ExpiresAt):
+		err = fault.New(fault.Unauthorized, "This key has expired.")
+	case row.Key.Disabled:
+		err = fault.New(fault.Forbidden, "This key is disabled.")
+	case row.Tenant.Disabled:
+		err = fault.New(fault.Forbidden, "This key's tenant is disabled.")
+	case !slices.Contains(row.Key.Access, string(AccessAdmin)):
+		err = fault.New(fault.Forbidden, "This key does not have admin access.")
+	default:
+		return tenantOf(row.Tenant), keyOf(row.Key), nil
+	}
+	return Tenant{}, Key{}, err
+}

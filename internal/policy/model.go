@@ -1,0 +1,177 @@
+package policy
+
+import (
+	"context"
+	"encoding/json"
+	"reflect"
+
+	"github.com/weir/weir/db"
+	"github.com/weir/weir/internal/fault"
+	"github.com/weir/weir/internal/pricing"
+)
+
+const (
+	// DefaultOutputTokens is the cap of a call that names none, unless its model has its own.
+	DefaultOutputTokens = 4096
+	maxAliases          = 50
+)
+
+// Model is something that can be called, and what it costs.
+type Model struct {
+	Name   string          `json:"name"`
+	Prices *pricing.Prices `json:"prices"`
+	// Provider is a label that usage can be grouped by.
+	Provider            string   `json:"provider,omitempty"`
+	UpstreamModel       string   `json:"upstream_model,omitempty"`
+	Aliases             []string `json:"aliases"`
+	ContextWindow       *int64   `json:"context_window,omitempty"`
+	MaxOutputTokens     *int64   `json:"max_output_tokens,omitempty"`
+	DefaultOutputTokens *int64   `json:"default_output_tokens"`
+	Encoding            string   `json:"encoding,omitempty"`
+
+	priceID int64
+}
+
+func (m Model) name() string { return m.Name }
+
+func modelResource() resource[Model] {
+	return resource[Model]{kind: KindModel, list: listModels, lockOperator: lockAllTenants, save: saveModel, remove: removeModel}
+}
+
+func listModels(ctx context.Context, q *db.Queries, s span) ([]Model, error) {
+	rows, err := q.ModelList(ctx, db.ModelListParams{First: s.first, Size: s.size})
+	models := make([]Model, len(rows))
+	for i, row := range rows {
+		m := row.Model
+		models[i] = Model{
+			Name: m.Name, Provider: row.Provider, UpstreamModel: m.UpstreamModel, Aliases: orEmpty(row.Aliases),
+			ContextWindow: m.ContextWindow, MaxOutputTokens: m.MaxOutputTokens, DefaultOutputTokens: &m.DefaultOutputTokens,
+			Encoding: m.Encoding, priceID: m.PriceID,
+		}
+		err = fault.First(err, json.Unmarshal(row.Prices, &models[i].Prices))
+	}
+	return models, err
+}
+
+func lockAllTenants(ctx context.Context, e *edit, _ string) error {
+	ids, err := e.q.TenantIDs(ctx)
+	if err != nil {
+		return err
+	}
+	return e.bump(ctx, ids...)
+}
+
+func (m Model) check() error {
+	if m.Prices == nil {
+		return fault.Invalid("prices", "is required")
+	}
+	if m.Encoding != "" {
+		if err := checkOneOf("encoding", m.Encoding, "o200k_base", "cl100k_base"); err != nil {
+			return err
+		}
+	}
+	return fault.First(
+		fault.CheckName("provider", m.Provider),
+		fault.CheckName("upstream_model", m.UpstreamModel),
+		checkLength("aliases", len(m.Aliases), maxAliases),
+		checkTokens("context_window", m.ContextWindow),
+		checkTokens("max_output_tokens", m.MaxOutputTokens),
+		checkTokens("default_output_tokens", m.DefaultOutputTokens),
+	)
+}
+
+func saveModel(ctx context.Context, e *edit, name string, before *Model, m Model) error {
+	if err := m.check(); err != nil {
+		return err
+	}
+	priceID, err := e.savePrices(ctx, name, before, m)
+	if err != nil {
+		return err
+	}
+	if err := e.checkModelNames(ctx, name, m.Aliases); err != nil {
+		return err
+	}
+	if err := e.q.ModelUpsert(ctx, db.ModelUpsertParams{
+		Name: name, PriceID: priceID, UpstreamModel: m.UpstreamModel, ContextWindow: m.ContextWindow, Encoding: m.Encoding,
+		MaxOutputTokens: m.MaxOutputTokens, DefaultOutputTokens: valueOr(m.DefaultOutputTokens, DefaultOutputTokens),
+	}); err != nil {
+		return err
+	}
+	if err := e.q.ModelAliasClear(ctx, name); err != nil {
+		return err
+	}
+	return e.q.ModelAliasInsert(ctx, db.ModelAliasInsertParams{Model: name, Aliases: distinct(m.Aliases)})
+}
+
+// savePrices returns the id of the model's price row, which is a new one only if the prices or the provider changed.
+func (e *edit) savePrices(ctx context.Context, name string, before *Model, m Model) (int64, error) {
+	// Compile rewrites what it is given, and the caller's document may be shared.
+	prices, err := throughJSON(m.Prices)
+	if err != nil {
+		return 0, err
+	}
+	if _, err := prices.Compile(); err != nil {
+		return 0, fault.Within("prices", err)
+	}
+	// The stored prices were read from JSON, which has no empty maps.
+	if prices, err = throughJSON(prices); err != nil {
+		return 0, err
+	}
+	if before != nil && before.Provider == m.Provider && reflect.DeepEqual(before.Prices, prices) {
+		return before.priceID, nil
+	}
+	column, err := json.Marshal(prices)
+	if err != nil {
+		return 0, err
+	}
+	return e.q.PriceInsert(ctx, db.PriceInsertParams{Model: name, Provider: m.Provider, Prices: column, CreatedAt: e.now})
+}
+
+func throughJSON(prices *pricing.Prices) (copied *pricing.Prices, err error) {
+	text, err := json.Marshal(prices)
+	if err != nil {
+		return nil, err
+	}
+	err = json.Unmarshal(text, &copied)
+	return copied, err
+}
+
+// checkModelNames keeps models' names and aliases in one namespace.
+func (e *edit) checkModelNames(ctx context.Context, name string, aliases []string) error {
+	for i, alias := range aliases {
+		if alias == name || checkRecordName(KindModel, alias) != nil {
+			return fault.Invalid(indexed("aliases", i), "must be another name for the model, of 1 to %d bytes, not %.64q", fault.MaxNameBytes, alias)
+		}
+	}
+	models, err := e.resolveModels(ctx, append([]string{name}, aliases...)...)
+	if model, taken := models[name]; taken && model != name {
+		return conflict("name", "is already an alias of the model %q", model)
+	}
+	for i, alias := range aliases {
+		if model, taken := models[alias]; taken && model != name {
+			return conflict(indexed("aliases", i), "is already a name of the model %q", model)
+		}
+	}
+	return err
+}
+
+// resolveModels maps each name or alias that exists to its model's own name.
+func (e *edit) resolveModels(ctx context.Context, names ...string) (map[string]string, error) {
+	if len(names) == 0 {
+		return nil, nil
+	}
+	rows, err := e.q.ModelResolve(ctx, names)
+	models := make(map[string]string, len(rows))
+	for _, row := range rows {
+		models[row.Name] = row.Model
+	}
+	return models, err
+}
+
+func removeModel(ctx context.Context, e *edit, m Model) error {
+	dependents, err := e.q.ModelDependents(ctx, db.ModelDependentsParams{Name: m.Name, Size: dependentsShown + 1})
+	if err := refuseIfUsed(KindModel, m.Name, dependents, err); err != nil {
+		return err
+	}
+	return e.q.ModelDelete(ctx, m.Name)
+}

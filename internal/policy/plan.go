@@ -1,0 +1,89 @@
+package policy
+
+import (
+	"context"
+	"encoding/json"
+
+	"github.com/weir/weir/db"
+	"github.com/weir/weir/internal/fault"
+)
+
+const maxWeight = 1_000_000
+
+// Plan is what the operator grants a tenant. Each of its limits counts a whole tenant.
+type Plan struct {
+	Name   string  `json:"name"`
+	Limits []Limit `json:"limits"`
+	// Weight is the tenant's share of provider capacity.
+	Weight   *int64          `json:"weight"`
+	Features map[string]bool `json:"features"`
+}
+
+func (p Plan) name() string { return p.Name }
+
+func planResource() resource[Plan] {
+	return resource[Plan]{kind: KindPlan, list: listPlans, lockOperator: lockTenantsOnPlan, save: savePlan, remove: removePlan}
+}
+
+func listPlans(ctx context.Context, q *db.Queries, s span) ([]Plan, error) {
+	rows, err := q.PlanList(ctx, db.PlanListParams{First: s.first, Size: s.size})
+	if err != nil {
+		return nil, err
+	}
+	limitRows, err := q.LimitListOfPlans(ctx, mapped(rows, func(row db.Plan) string { return row.Name }))
+	limits := limitsByBundle(limitRows)
+	plans := make([]Plan, len(rows))
+	for i, row := range rows {
+		plans[i] = Plan{Name: row.Name, Limits: orEmpty(limits[row.Name]), Weight: &row.Weight}
+		err = fault.First(err, json.Unmarshal(row.Features, &plans[i].Features))
+	}
+	return plans, err
+}
+
+func lockTenantsOnPlan(ctx context.Context, e *edit, name string) error {
+	ids, err := e.q.TenantIDsOnPlan(ctx, name)
+	if err != nil {
+		return err
+	}
+	return e.bump(ctx, ids...)
+}
+
+func savePlan(ctx context.Context, e *edit, name string, _ *Plan, p Plan) error {
+	if err := fault.First(checkRange("weight", p.Weight, 1, maxWeight), checkFeatures(p.Features)); err != nil {
+		return err
+	}
+	if err := e.q.PlanUpsert(ctx, db.PlanUpsertParams{Name: name, Weight: valueOr(p.Weight, 1), Features: featuresColumn(p.Features)}); err != nil {
+		return err
+	}
+	return e.saveBundle(ctx, bundle{plan: name}, p.Limits)
+}
+
+func removePlan(ctx context.Context, e *edit, p Plan) error {
+	dependents, err := e.q.PlanDependents(ctx, db.PlanDependentsParams{Name: p.Name, Size: dependentsShown + 1})
+	if err := refuseIfUsed(KindPlan, p.Name, dependents, err); err != nil {
+		return err
+	}
+	return e.q.PlanDelete(ctx, p.Name)
+}
+
+// changePlan moves the edit's tenant from one plan's limits to another's. Either may be "", for none.
+func (e *edit) changePlan(ctx context.Context, from, to string) error {
+	if from == to {
+		return nil
+	}
+	limits, err := e.q.LimitListOfPlans(ctx, []string{from, to})
+	if err != nil {
+		return err
+	}
+	for _, limit := range limits {
+		if *limit.Plan == to {
+			e.shapes.gained = append(e.shapes.gained, shapeOf(limit))
+			continue
+		}
+		e.shapes.lost = append(e.shapes.lost, limit.Shape)
+		if err := e.dropGrants(ctx, limit); err != nil {
+			return err
+		}
+	}
+	return nil
+}

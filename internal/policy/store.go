@@ -1,0 +1,79 @@
+// Package policy keeps what operators and tenants' admins decide: models, plans, tenants, tiers, teams,
+// users, keys, limits and grants. The admin API and the console both write through its Store,
+// which checks a change, audits it, and returns once every node enforces it.
+package policy
+
+import (
+	"context"
+	"crypto/rand"
+	"strings"
+	"time"
+
+	"github.com/jackc/pgx/v5/pgxpool"
+
+	"github.com/weir/weir/db"
+	"github.com/weir/weir/internal/limiter"
+)
+
+// Store reads and writes policy. Its callers decide who may reach which tenant;
+// within a tenant, the Store knows what only the operator may change.
+type Store struct {
+	pool     *pgxpool.Pool
+	counters *limiter.Limiter
+	now      func() time.Time
+	sleep    func(time.Duration)
+}
+
+func NewStore(pool *pgxpool.Pool, counters *limiter.Limiter, now func() time.Time) *Store {
+	return &Store{pool: pool, counters: counters, now: now, sleep: time.Sleep}
+}
+
+func (s *Store) Models() Collection[Model]   { return Collection[Model]{s, 0, modelResource()} }
+func (s *Store) Plans() Collection[Plan]     { return Collection[Plan]{s, 0, planResource()} }
+func (s *Store) Tenants() Collection[Tenant] { return Collection[Tenant]{s, 0, tenantResource()} }
+
+func (s *Store) Tiers(tenantID int64) Collection[Tier] {
+	return Collection[Tier]{s, tenantID, tierResource()}
+}
+
+func (s *Store) Teams(tenantID int64) Collection[Team] {
+	return Collection[Team]{s, tenantID, teamResource()}
+}
+
+func (s *Store) Users(tenantID int64) Collection[User] {
+	return Collection[User]{s, tenantID, userResource()}
+}
+
+func (s *Store) Keys(tenantID int64) Collection[Key] {
+	return Collection[Key]{s, tenantID, keyResource()}
+}
+
+// Limits are those that stand alone. A tier's or a plan's are part of its document.
+func (s *Store) Limits(tenantID int64) Collection[Limit] {
+	return Collection[Limit]{s, tenantID, limitResource()}
+}
+
+func (s *Store) Grants(tenantID int64) Collection[Grant] {
+	return Collection[Grant]{s, tenantID, grantResource()}
+}
+
+type operatorKey struct{}
+
+// AsOperator marks the changes that follow as the operator's. Without it they are a tenant admin's, who cannot
+// write models, plans, tenants (but for three fields of a patch) or grants on a plan's limits.
+func AsOperator(ctx context.Context) context.Context {
+	return context.WithValue(ctx, operatorKey{}, true)
+}
+
+// IsOperator reports whether AsOperator marked the context.
+func IsOperator(ctx context.Context) bool { return ctx.Value(operatorKey{}) != nil }
+
+// InstallationID returns the id that starts every Redis key, and makes it on first use.
+func InstallationID(ctx context.Context, pool *pgxpool.Pool) (string, error) {
+	return lockInstallation(ctx, db.New(pool))
+}
+
+func lockInstallation(ctx context.Context, q *db.Queries) (string, error) {
+	const idLength = 8
+	return q.InstallationLock(ctx, strings.ToLower(rand.Text()[:idLength]))
+}

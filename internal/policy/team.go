@@ -1,0 +1,55 @@
+package policy
+
+import (
+	"context"
+
+	"github.com/weir/weir/db"
+	"github.com/weir/weir/internal/fault"
+)
+
+// Team is a part of a tenant that spend is counted by.
+type Team struct {
+	Name        string `json:"name"`
+	DisplayName string `json:"display_name,omitempty"`
+	CostCenter  string `json:"cost_center,omitempty"`
+	DefaultTier string `json:"default_tier,omitempty"`
+	Disabled    bool   `json:"disabled"`
+}
+
+func (t Team) name() string { return t.Name }
+
+func teamResource() resource[Team] {
+	return resource[Team]{kind: KindTeam, list: listTeams, save: saveTeam, remove: removeTeam}
+}
+
+func listTeams(ctx context.Context, q *db.Queries, s span) ([]Team, error) {
+	rows, err := q.TeamList(ctx, db.TeamListParams{TenantID: s.tenantID, First: s.first, Size: s.size})
+	return mapped(rows, func(row db.Team) Team {
+		return Team{
+			Name: row.Name, DisplayName: row.DisplayName, CostCenter: row.CostCenter,
+			DefaultTier: valueOr(row.DefaultTier, ""), Disabled: row.Disabled,
+		}
+	}), err
+}
+
+func saveTeam(ctx context.Context, e *edit, name string, _ *Team, t Team) error {
+	if err := fault.First(
+		fault.CheckName("display_name", t.DisplayName),
+		fault.CheckName("cost_center", t.CostCenter),
+		mustExist(ctx, e, tierResource(), "default_tier", t.DefaultTier),
+	); err != nil {
+		return err
+	}
+	return e.q.TeamUpsert(ctx, db.TeamUpsertParams{
+		TenantID: e.tenant.ID, Name: name, DisplayName: t.DisplayName, CostCenter: t.CostCenter,
+		DefaultTier: orNull(t.DefaultTier), Disabled: t.Disabled,
+	})
+}
+
+func removeTeam(ctx context.Context, e *edit, t Team) error {
+	dependents, err := e.q.TeamDependents(ctx, db.TeamDependentsParams{TenantID: e.tenant.ID, Name: t.Name, Size: dependentsShown + 1})
+	if err := refuseIfUsed(KindTeam, t.Name, dependents, err); err != nil {
+		return err
+	}
+	return e.q.TeamDelete(ctx, db.TeamDeleteParams{TenantID: e.tenant.ID, Name: t.Name})
+}

@@ -1,0 +1,68 @@
+package policy
+
+import (
+	"context"
+	"encoding/json"
+
+	"github.com/weir/weir/db"
+	"github.com/weir/weir/internal/fault"
+)
+
+// Tier is what a tenant grants each of its users. Each of its limits counts per user.
+type Tier struct {
+	Name     string          `json:"name"`
+	Limits   []Limit         `json:"limits"`
+	Features map[string]bool `json:"features"`
+	// Models are those allowed: every model if nil, and none if empty.
+	Models          Globs  `json:"models,omitzero"`
+	MaxOutputTokens *int64 `json:"max_output_tokens,omitempty"`
+}
+
+func (t Tier) name() string { return t.Name }
+
+func tierResource() resource[Tier] {
+	return resource[Tier]{kind: KindTier, list: listTiers, save: saveTier, remove: removeTier}
+}
+
+func listTiers(ctx context.Context, q *db.Queries, s span) ([]Tier, error) {
+	rows, err := q.TierList(ctx, db.TierListParams{TenantID: s.tenantID, First: s.first, Size: s.size})
+	if err != nil {
+		return nil, err
+	}
+	names := mapped(rows, func(row db.Tier) string { return row.Name })
+	limitRows, err := q.LimitListOfTiers(ctx, db.LimitListOfTiersParams{TenantID: s.tenantID, Tiers: names})
+	limits := limitsByBundle(limitRows)
+	tiers := make([]Tier, len(rows))
+	for i, row := range rows {
+		tiers[i] = Tier{Name: row.Name, Limits: orEmpty(limits[row.Name]), Models: row.Models, MaxOutputTokens: row.MaxOutputTokens}
+		err = fault.First(err, json.Unmarshal(row.Features, &tiers[i].Features))
+	}
+	return tiers, err
+}
+
+func saveTier(ctx context.Context, e *edit, name string, before *Tier, t Tier) error {
+	if err := fault.First(
+		checkFeatures(t.Features),
+		checkTokens("max_output_tokens", t.MaxOutputTokens),
+		e.checkGlobs(ctx, t.Models, valueOr(before, Tier{}).Models),
+	); err != nil {
+		return err
+	}
+	if err := e.q.TierUpsert(ctx, db.TierUpsertParams{
+		TenantID: e.tenant.ID, Name: name, Features: featuresColumn(t.Features), Models: t.Models, MaxOutputTokens: t.MaxOutputTokens,
+	}); err != nil {
+		return err
+	}
+	return e.saveBundle(ctx, bundle{tier: name}, t.Limits)
+}
+
+func removeTier(ctx context.Context, e *edit, t Tier) error {
+	dependents, err := e.q.TierDependents(ctx, db.TierDependentsParams{TenantID: e.tenant.ID, Name: t.Name, Size: dependentsShown + 1})
+	if err := refuseIfUsed(KindTier, t.Name, dependents, err); err != nil {
+		return err
+	}
+	if err := e.saveBundle(ctx, bundle{tier: t.Name}, nil); err != nil {
+		return err
+	}
+	return e.q.TierDelete(ctx, db.TierDeleteParams{TenantID: e.tenant.ID, Name: t.Name})
+}

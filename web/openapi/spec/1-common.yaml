@@ -1,0 +1,151 @@
+openapi: 3.0.3
+info:
+  title: Weir
+  version: "1"
+  license: {name: Apache-2.0}
+  description: |
+    Weir keeps LLM spend inside its limits. Programs ask the enforcement API before and after each
+    model call; operators and tenants' admins set the limits and read the usage through the admin API.
+
+    - Money is a decimal string of US dollars, exact to nine places. On input a JSON number is read exactly too.
+    - Times are RFC 3339. A bare date is midnight in the tenant's time zone. Ranges include `from` and exclude `to`.
+    - An absent or null value means no limit, and 0 means none allowed.
+    - An unknown field or a value out of range is a 400 that names the field.
+    - What belongs to another tenant is a 404, exactly as if it did not exist.
+servers:
+  - url: /
+security:
+  - key: []
+tags:
+  - {name: Enforcement, description: For keys with enforce access.}
+  - {name: Operator, description: "Models, plans and tenants."}
+  - {name: Tenant policy, description: For the operator and the tenant's keys with admin access.}
+  - {name: Usage, description: "What was used, held and refused."}
+  - {name: Service, description: "Health, metrics and this document."}
+paths:
+  /healthz:
+    get:
+      tags: [Service]
+      operationId: getHealth
+      summary: Whether the process lives
+      security: []
+      responses:
+        "200": {description: It does.}
+  /readyz:
+    get:
+      tags: [Service]
+      operationId: getReadiness
+      summary: Whether this node can decide calls
+      security: []
+      responses:
+        "200": {description: It can.}
+        "503": {description: It cannot.}
+  /metrics:
+    get:
+      tags: [Service]
+      operationId: getMetrics
+      summary: Prometheus metrics
+      security: [{operatorToken: []}]
+      responses:
+        "200": {description: The metrics in Prometheus's text format.}
+        default: {$ref: "#/components/responses/Error"}
+  /openapi.yaml:
+    get:
+      tags: [Service]
+      operationId: getOpenAPIYAML
+      summary: This document as YAML
+      security: []
+      responses:
+        "200": {description: The document.}
+  /openapi.json:
+    get:
+      tags: [Service]
+      operationId: getOpenAPIJSON
+      summary: This document as JSON
+      security: []
+      responses:
+        "200": {description: The document.}
+components:
+  securitySchemes:
+    key:
+      type: http
+      scheme: bearer
+      description: The secret of a tenant's key.
+    operatorToken:
+      type: http
+      scheme: bearer
+      description: The value of WEIR_OPERATOR_TOKEN.
+  parameters:
+    Tenant:
+      {name: tenant, in: path, required: true, schema: {$ref: "#/components/schemas/Name"}}
+    Name:
+      {name: name, in: path, required: true, description: Percent-encoded., schema: {$ref: "#/components/schemas/Name"}}
+    Cursor:
+      {name: cursor, in: query, description: The `next` of the page before., schema: {type: string}}
+    PageSize:
+      name: limit
+      in: query
+      description: The most items on the page.
+      schema: {type: integer, minimum: 1, maximum: 1000, default: 100}
+  requestBodies:
+    MergePatch:
+      required: true
+      description: A JSON merge patch (RFC 7396) of the resource. Null clears a field, and a list is replaced whole.
+      content:
+        application/merge-patch+json: {schema: {type: object}}
+        application/json: {schema: {type: object}}
+  responses:
+    Error:
+      description: The request failed, and changed nothing.
+      content: {application/json: {schema: {$ref: "#/components/schemas/Failure"}}}
+    Deleted:
+      description: Deleted.
+  schemas:
+    Name:
+      type: string
+      minLength: 1
+      maxLength: 256
+      description: UTF-8 text of up to 256 bytes, without NUL.
+    Text: {type: string, maxLength: 256}
+    Decimal:
+      type: string
+      pattern: '^-?[0-9]+(\.[0-9]+)?$'
+      example: "0.0125"
+      description: An exact number. Money is in US dollars.
+    Count: {type: integer, format: int64, minimum: 0, maximum: 1000000000000}
+    Time: {type: string, format: date-time}
+    ResetsAt: {type: string, format: date-time, nullable: true, description: Absent or null when it never resets.}
+    Next: {type: string, nullable: true, description: "The cursor of the next page, or null on the last."}
+    Features:
+      type: object
+      maxProperties: 100
+      additionalProperties: {type: boolean}
+      description: Switches that Weir hands to the caller, by name.
+      example: {ads: true}
+    ErrorCode:
+      type: string
+      enum: [invalid_request, context_window_exceeded, unknown_model, unknown_team, unauthorized, forbidden, model_not_allowed,
+             not_found, method_not_allowed, conflict, request_too_large, rate_limited, quota_exceeded, step_limit_exceeded,
+             unavailable, internal]
+    Failure:
+      type: object
+      required: [error]
+      properties:
+        error: {$ref: "#/components/schemas/Error"}
+    Error:
+      type: object
+      description: The fields from `limit` on are set when a limit refused the call.
+      required: [code, message, retryable, trace_id]
+      properties:
+        code: {$ref: "#/components/schemas/ErrorCode"}
+        message: {type: string}
+        retryable: {type: boolean}
+        trace_id: {type: string, description: Finds the request in the log and among the refusals.}
+        field: {type: string, description: The input at fault., example: "limits[2].amount"}
+        limit: {type: string, description: "NAME, tier.TIER.NAME or plan.NAME."}
+        subject: {type: string, example: "user:ana"}
+        amount: {$ref: "#/components/schemas/Decimal"}
+        used: {$ref: "#/components/schemas/Decimal"}
+        held: {$ref: "#/components/schemas/Decimal"}
+        requested: {$ref: "#/components/schemas/Decimal"}
+        resets_at: {$ref: "#/components/schemas/ResetsAt"}

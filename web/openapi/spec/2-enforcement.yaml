@@ -1,0 +1,266 @@
+paths:
+  /v1/reserve:
+    post:
+      tags: [Enforcement]
+      operationId: reserve
+      summary: Check a call against every limit and hold its estimate
+      parameters: [{$ref: "#/components/parameters/IdempotencyKey"}]
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: "#/components/schemas/ReserveRequest"}}}
+      responses:
+        "200":
+          description: Admitted. Make the call with this model and cap, then settle or release it.
+          headers: &rateHeaders
+            RateLimit: {description: The tightest limit that applies., schema: {type: string, example: "limit=30, remaining=12, reset=18"}}
+            RateLimit-Policy: {schema: {type: string, example: "30;w=60"}}
+            X-RateLimit-Limit: {schema: {type: string}}
+            X-RateLimit-Remaining: {schema: {type: string}}
+            x-ratelimit-limit-requests: {schema: {type: string}}
+            x-ratelimit-remaining-requests: {schema: {type: string}}
+            x-ratelimit-reset-requests: {schema: {type: string}}
+            x-ratelimit-limit-tokens: {schema: {type: string}}
+            x-ratelimit-remaining-tokens: {schema: {type: string}}
+            x-ratelimit-reset-tokens: {schema: {type: string}}
+          content: {application/json: {schema: {$ref: "#/components/schemas/Reservation"}}}
+        "429": {$ref: "#/components/responses/Refused"}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/settle:
+    post:
+      tags: [Enforcement]
+      operationId: settle
+      summary: Book what a call used and drop its hold
+      description: The first settle wins. It is booked in full, also above the estimate, after expiry or after a release.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [id, usage]
+              additionalProperties: false
+              properties:
+                id: {type: string}
+                usage: {$ref: "#/components/schemas/Usage"}
+                service_tier: {type: string, description: The tier that the provider served the call in.}
+      responses:
+        "200":
+          description: Booked.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [cost, duplicate]
+                properties:
+                  cost: {$ref: "#/components/schemas/Decimal"}
+                  duplicate: {type: boolean, description: An earlier settle booked it.}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/release:
+    post:
+      tags: [Enforcement]
+      operationId: release
+      summary: Give back the hold of a call that used nothing
+      description: After expiry this refunds the call. After a settle it is a 409.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [id, reason]
+              additionalProperties: false
+              properties:
+                id: {type: string}
+                reason: {type: string, enum: [provider_error, timeout, not_sent, cancelled]}
+                retry_after_seconds: {type: integer, minimum: 0, description: The wait that the provider asked for.}
+      responses:
+        "200":
+          description: Released.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [duplicate]
+                properties:
+                  duplicate: {type: boolean, description: It had been released before.}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/extend:
+    post:
+      tags: [Enforcement]
+      operationId: extend
+      summary: Keep an open hold from expiring
+      description: A hold that is closed is a 409.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [id, ttl_seconds]
+              additionalProperties: false
+              properties:
+                id: {type: string}
+                ttl_seconds: {type: integer, minimum: 1, maximum: 86400}
+      responses:
+        "200":
+          description: Extended.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [expires_at]
+                properties:
+                  expires_at: {$ref: "#/components/schemas/Time"}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/consume:
+    post:
+      tags: [Enforcement]
+      operationId: consume
+      summary: Check and book, in one step, usage that is known up front
+      parameters: [{$ref: "#/components/parameters/IdempotencyKey"}]
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: "#/components/schemas/ConsumeRequest"}}}
+      responses:
+        "200":
+          description: Admitted and booked.
+          headers: *rateHeaders
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [cost, notices, features]
+                properties:
+                  cost: {$ref: "#/components/schemas/Decimal"}
+                  notices: {$ref: "#/components/schemas/Notices"}
+                  features: {$ref: "#/components/schemas/Features"}
+        "429": {$ref: "#/components/responses/Refused"}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/quota:
+    get:
+      tags: [Enforcement]
+      operationId: getQuota
+      summary: What a user has left
+      description: Keys with gateway access may ask too.
+      parameters:
+        - {name: user, in: query, schema: {$ref: "#/components/schemas/Name"}}
+      responses:
+        "200":
+          description: The limits that apply to the user.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Quota"}}}
+        default: {$ref: "#/components/responses/Error"}
+components:
+  parameters:
+    IdempotencyKey:
+      name: Idempotency-Key
+      in: header
+      description: >-
+        A repeat with the same API key gets the first answer, or a 409 if its body differs. A refusal does not use it up.
+        Reserve remembers it for ten minutes, and consume for a day or more.
+      schema: {type: string}
+  responses:
+    Refused:
+      description: A limit refused the call. Of several, this is the one with the longest wait. It has an admission's rate headers too.
+      headers:
+        Retry-After: {description: Whole seconds. Absent when waiting cannot help., schema: {type: integer}}
+        x-should-retry:
+          description: False when the call is not retryable or the wait is over a minute.
+          schema: {type: string, enum: ["false"]}
+      content: {application/json: {schema: {$ref: "#/components/schemas/Failure"}}}
+  schemas:
+    Units:
+      type: object
+      maxProperties: 32
+      additionalProperties: {$ref: "#/components/schemas/Count"}
+      example: {images: 2}
+    Priority: {type: string, enum: [interactive, batch]}
+    Usage:
+      type: object
+      description: The first five classes never overlap. The reasoning and audio counts are parts of them.
+      additionalProperties: false
+      properties:
+        input_tokens: {$ref: "#/components/schemas/Count"}
+        cache_read_tokens: {$ref: "#/components/schemas/Count"}
+        cache_write_tokens: {$ref: "#/components/schemas/Count"}
+        cache_write_1h_tokens: {$ref: "#/components/schemas/Count"}
+        output_tokens: {$ref: "#/components/schemas/Count"}
+        reasoning_tokens: {$ref: "#/components/schemas/Count"}
+        audio_input_tokens: {$ref: "#/components/schemas/Count"}
+        audio_output_tokens: {$ref: "#/components/schemas/Count"}
+        units: {$ref: "#/components/schemas/Units"}
+    ReserveRequest:
+      type: object
+      description: A key's own team and user win, and naming another is a 403.
+      required: [model]
+      additionalProperties: false
+      properties:
+        model: {$ref: "#/components/schemas/Name"}
+        input_tokens: {$ref: "#/components/schemas/Count"}
+        max_output_tokens:
+          allOf: [{$ref: "#/components/schemas/Count"}]
+          description: By default the model's default_output_tokens. It is lowered to the tier's cap.
+        units: {$ref: "#/components/schemas/Units"}
+        user: {$ref: "#/components/schemas/Name"}
+        team: {$ref: "#/components/schemas/Name"}
+        tier: {$ref: "#/components/schemas/Name"}
+        run: {$ref: "#/components/schemas/Name"}
+        priority: {$ref: "#/components/schemas/Priority"}
+        ttl_seconds: {type: integer, minimum: 1, maximum: 86400, default: 600}
+    ConsumeRequest:
+      type: object
+      required: [usage]
+      additionalProperties: false
+      properties:
+        model: {$ref: "#/components/schemas/Name"}
+        usage: {$ref: "#/components/schemas/Usage"}
+        user: {$ref: "#/components/schemas/Name"}
+        team: {$ref: "#/components/schemas/Name"}
+        tier: {$ref: "#/components/schemas/Name"}
+        run: {$ref: "#/components/schemas/Name"}
+        priority: {$ref: "#/components/schemas/Priority"}
+    Reservation:
+      type: object
+      required: [id, model, max_output_tokens, expires_at, reserved, notices, features]
+      properties:
+        id: {type: string, description: Opaque. Settle or release the call with it.}
+        model: {type: string, description: "The model to call, after any downgrade."}
+        max_output_tokens: {$ref: "#/components/schemas/Count"}
+        expires_at: {$ref: "#/components/schemas/Time"}
+        reserved:
+          type: object
+          required: [tokens, cost]
+          properties:
+            tokens: {type: integer, format: int64}
+            cost: {$ref: "#/components/schemas/Decimal"}
+        notices: {$ref: "#/components/schemas/Notices"}
+        features: {$ref: "#/components/schemas/Features"}
+    Notices:
+      type: array
+      description: One for each quota of which 80% or more is used or held, this call included.
+      items:
+        type: object
+        required: [code, limit, message, percent, remaining]
+        properties:
+          code: {type: string, enum: [near_limit]}
+          limit: {type: string}
+          message: {type: string, description: Fit to show an end user.}
+          percent: {type: number}
+          remaining: {$ref: "#/components/schemas/Decimal"}
+          resets_at: {$ref: "#/components/schemas/ResetsAt"}
+    Quota:
+      type: object
+      required: [limits, notices, features]
+      properties:
+        limits:
+          type: array
+          items:
+            type: object
+            required: [name, meter, amount, remaining]
+            properties:
+              name: {type: string}
+              meter: {$ref: "#/components/schemas/Meter"}
+              amount: {$ref: "#/components/schemas/Decimal"}
+              remaining: {$ref: "#/components/schemas/Decimal"}
+              resets_at: {$ref: "#/components/schemas/ResetsAt"}
+        notices: {$ref: "#/components/schemas/Notices"}
+        features: {$ref: "#/components/schemas/Features"}

@@ -1,0 +1,246 @@
+components:
+  schemas:
+    OwnName:
+      type: string
+      readOnly: true
+      description: The name in the path. A body may repeat it, but cannot change it.
+    CreatedAt: {type: string, format: date-time, readOnly: true}
+    Disabled: {type: boolean, default: false, description: While true its calls get a 403.}
+    MonthStartsOn: {type: integer, minimum: 1, maximum: 31, description: In a shorter month it is the last day.}
+    Globs:
+      type: array
+      maxItems: 100
+      items: {type: string}
+      description: Models' own names, never aliases. `*` stands for any text, and a leading `!` excludes.
+      example: ["gpt-*", "!gpt-*-mini"]
+    Prices:
+      type: object
+      description: >-
+        Dollars per million tokens, to six places. An absent cache price is the input price.
+        At least one of input, output and units is required.
+      additionalProperties: false
+      properties:
+        input: &decimal {$ref: "#/components/schemas/Decimal"}
+        output: *decimal
+        cache_read: *decimal
+        cache_write: *decimal
+        cache_write_1h: *decimal
+        audio_input: *decimal
+        audio_output: *decimal
+        long_context:
+          type: object
+          description: The prices of the whole of a call whose prompt has more tokens than `above`.
+          required: [above]
+          additionalProperties: false
+          properties:
+            above: &count {$ref: "#/components/schemas/Count"}
+            input: *decimal
+            output: *decimal
+            cache_read: *decimal
+            cache_write: *decimal
+            cache_write_1h: *decimal
+        units: {type: object, maxProperties: 32, additionalProperties: *decimal, description: "Dollars per unit, by name."}
+        service_tiers: {type: object, maxProperties: 32, additionalProperties: *decimal, description: A factor on the token prices., example: {flex: "0.5"}}
+    Model:
+      type: object
+      required: [name, prices]
+      additionalProperties: false
+      properties:
+        name: &ownName {$ref: "#/components/schemas/OwnName"}
+        prices: {$ref: "#/components/schemas/Prices"}
+        provider: {type: string, maxLength: 256, description: A label that usage can be grouped by.}
+        upstream_model: {type: string, maxLength: 256, description: The provider's name for the model.}
+        aliases:
+          type: array
+          maxItems: 50
+          items: &name {$ref: "#/components/schemas/Name"}
+          description: Other names that calls may use. No two models share a name or an alias.
+        context_window: *count
+        max_output_tokens: *count
+        default_output_tokens: {type: integer, format: int64, minimum: 0, default: 4096, description: The cap of a call that names none.}
+        encoding: {type: string, enum: [o200k_base, cl100k_base]}
+    Plan:
+      type: object
+      required: [name]
+      additionalProperties: false
+      properties:
+        name: *ownName
+        limits:
+          type: array
+          maxItems: 50
+          items: {$ref: "#/components/schemas/BundledLimit"}
+          description: Each counts a whole tenant, and is called plan.NAME elsewhere.
+        weight: {type: integer, minimum: 1, maximum: 1000000, default: 1, description: A tenant's share of provider capacity.}
+        features: {$ref: "#/components/schemas/Features"}
+    Tenant:
+      type: object
+      required: [name, created_at]
+      additionalProperties: false
+      properties:
+        name: *ownName
+        display_name: &text {$ref: "#/components/schemas/Text"}
+        plan: *name
+        time_zone: {type: string, default: UTC, example: Europe/Berlin}
+        month_starts_on: {$ref: "#/components/schemas/MonthStartsOn"}
+        default_tier: *name
+        on_expiry:
+          type: string
+          enum: [charge, refund]
+          default: charge
+          description: What becomes of a reservation that nobody settles or releases.
+        disabled: &disabled {$ref: "#/components/schemas/Disabled"}
+        created_at: &createdAt {$ref: "#/components/schemas/CreatedAt"}
+    Tier:
+      type: object
+      description: Without `models` every model is allowed, and with an empty list none is.
+      required: [name]
+      additionalProperties: false
+      properties:
+        name: *ownName
+        limits:
+          type: array
+          maxItems: 50
+          items: {$ref: "#/components/schemas/BundledLimit"}
+          description: Each counts per user, and is called tier.TIER.NAME elsewhere.
+        features: {$ref: "#/components/schemas/Features"}
+        models: {$ref: "#/components/schemas/Globs"}
+        max_output_tokens: *count
+    Team:
+      type: object
+      required: [name]
+      additionalProperties: false
+      properties:
+        name: *ownName
+        display_name: *text
+        cost_center: *text
+        default_tier: *name
+        disabled: *disabled
+    User:
+      type: object
+      description: A user needs no record. One without a tier has the team's default tier, or else the tenant's.
+      required: [name]
+      additionalProperties: false
+      properties:
+        name: *ownName
+        team: *name
+        tier: *name
+        email: {type: string, maxLength: 254}
+        month_starts_on: {$ref: "#/components/schemas/MonthStartsOn"}
+        disabled: *disabled
+    Key:
+      type: object
+      required: [name, hint, created_at]
+      additionalProperties: false
+      properties:
+        name: *ownName
+        team: *name
+        user: *name
+        access:
+          type: array
+          minItems: 1
+          uniqueItems: true
+          items: {type: string, enum: [gateway, enforce, admin]}
+          default: [gateway]
+          description: A key that is bound to a team or a user cannot have admin access.
+        priority: {$ref: "#/components/schemas/Priority"}
+        expires_at: {type: string, description: "An RFC 3339 time, or on input a date."}
+        disabled: *disabled
+        hint: {type: string, readOnly: true, description: The last four characters of the secret.}
+        created_at: *createdAt
+        secret: {type: string, readOnly: true, description: Only in the answer that created the key.}
+    Meter:
+      type: string
+      pattern: '^(requests|tokens|input_tokens|output_tokens|cost|units\.[A-Za-z0-9][A-Za-z0-9_.-]{0,63})$'
+      description: requests, tokens, input_tokens (the whole prompt), output_tokens, cost or units.NAME.
+    Limit:
+      type: object
+      required: [name, scope, meter, amount, window]
+      additionalProperties: false
+      properties:
+        name: *ownName
+        scope:
+          type: string
+          description: tenant; team:NAME, user:NAME or key:NAME; or, with a counter for each, team:*, user:*, key:* or run:*.
+          example: "team:ml"
+        replaces: {type: string, description: "The tier's or * limit that this one stands in for, for its one subject."}
+        meter: &meter {$ref: "#/components/schemas/Meter"}
+        amount: *decimal
+        window: &window {type: string, enum: [bucket, sliding, calendar, total, concurrent]}
+        per: &per
+          type: string
+          description: >-
+            Whole seconds from 1s to 1h for a bucket, and to 744h for a sliding window.
+            For a calendar window: minute, hour, day, week or month. Absent for the others.
+        burst: &burst
+          allOf: [*decimal]
+          description: What a bucket holds. By default its amount.
+        models: &models {$ref: "#/components/schemas/Globs"}
+        batch_share: &batchShare
+          type: integer
+          minimum: 0
+          maximum: 100
+          description: The percentage of a tenant's or a team's rate limit that batch calls may use. When absent it is 70.
+        action: &action {type: string, enum: [block, downgrade, observe], default: block}
+        downgrade_to: &downgradeTo {type: string, description: The model that calls move to when the action is downgrade.}
+        on_outage: &onOutage
+          type: string
+          enum: [allow, deny]
+          description: What happens while the counter cannot be read. By default deny for cost and units, and allow for the rest.
+        alert_at: &alertAt
+          type: array
+          maxItems: 10
+          items: {type: integer, minimum: 1, maximum: 1000}
+          description: Percentages. By default 50, 80 and 100 for a cost limit with a calendar or total window.
+    BundledLimit:
+      type: object
+      description: A limit of a plan or a tier, which has a name and no scope.
+      required: [name, meter, amount, window]
+      additionalProperties: false
+      properties:
+        name: *name
+        meter: *meter
+        amount: *decimal
+        window: *window
+        per: *per
+        burst: *burst
+        models: *models
+        batch_share: *batchShare
+        action: *action
+        downgrade_to: *downgradeTo
+        on_outage: *onOutage
+        alert_at: *alertAt
+    Grant:
+      type: object
+      description: Raises a calendar limit from starts_at to expires_at, or a total one for good.
+      required: [name, limit, amount, reason, created_at]
+      additionalProperties: false
+      properties:
+        name: *ownName
+        limit: {type: string, description: "NAME, tier.TIER.NAME or plan.NAME."}
+        subject: {type: string, description: "The bare name of a team, user, key or run, when the limit has a counter for each."}
+        amount: *decimal
+        reason: {type: string, minLength: 1, maxLength: 1000}
+        starts_at: {type: string, format: date-time, readOnly: true}
+        expires_at: {type: string, format: date-time, readOnly: true}
+        created_at: *createdAt
+    AuditPage:
+      type: object
+      required: [items, next]
+      properties:
+        items: {type: array, items: {$ref: "#/components/schemas/AuditEntry"}}
+        next: {$ref: "#/components/schemas/Next"}
+    AuditEntry:
+      type: object
+      required: [id, at, actor, action, kind, name, before, after, trace_id]
+      additionalProperties: false
+      properties:
+        id: {type: integer, format: int64}
+        at: {$ref: "#/components/schemas/Time"}
+        tenant: {type: string, description: Absent for what belongs to the operator.}
+        actor: {type: string, description: "operator, key:NAME, or a console account's email address."}
+        action: {type: string, enum: [create, update, delete]}
+        kind: {type: string, example: limit}
+        name: {type: string}
+        before: {type: object, nullable: true}
+        after: {type: object, nullable: true}
+        trace_id: {type: string}

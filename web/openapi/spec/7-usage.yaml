@@ -1,0 +1,287 @@
+paths:
+  /admin/v1/tenants/{tenant}/limits/{name}/status:
+    parameters:
+      - &tenant {$ref: "#/components/parameters/Tenant"}
+      - {name: name, in: path, required: true, description: "NAME, tier.TIER.NAME or plan.NAME.", schema: {type: string}}
+    get:
+      tags: [Usage]
+      operationId: getLimitStatus
+      summary: How much of a limit is used and held
+      security: &security [{operatorToken: []}, {key: []}]
+      parameters:
+        - name: subject
+          in: query
+          description: The bare name of a team, user, key or run, when the limit has a counter for each.
+          schema: {type: string}
+      responses:
+        "200":
+          description: The counter now. The amount includes grants.
+          content: {application/json: {schema: {$ref: "#/components/schemas/LimitStatus"}}}
+        default: &error {$ref: "#/components/responses/Error"}
+  /admin/v1/tenants/{tenant}/holds:
+    parameters: [*tenant]
+    get:
+      tags: [Usage]
+      operationId: listHolds
+      summary: List open reservations
+      security: *security
+      parameters:
+        - &cursor {$ref: "#/components/parameters/Cursor"}
+        - &pageSize {$ref: "#/components/parameters/PageSize"}
+      responses:
+        "200":
+          description: A page.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [items, next]
+                properties:
+                  items: {type: array, items: {$ref: "#/components/schemas/Hold"}}
+                  next: &next {$ref: "#/components/schemas/Next"}
+        default: *error
+  /admin/v1/tenants/{tenant}/holds/{id}:
+    parameters:
+      - *tenant
+      - {name: id, in: path, required: true, schema: {type: string}}
+    delete:
+      tags: [Usage]
+      operationId: releaseHold
+      summary: Release an open reservation
+      security: *security
+      responses:
+        "204": {description: Released.}
+        default: *error
+  /admin/v1/tenants/{tenant}/usage:
+    parameters: [*tenant]
+    get:
+      tags: [Usage]
+      operationId: getUsage
+      summary: Add up usage
+      description: >
+        Released and refunded calls count nowhere, and a group without calls has no row. Without `from` the range starts
+        with the calendar month in which it ends, or the present one; without `to` it has no end.
+        An empty filter selects the calls that had no such name.
+      security: *security
+      parameters:
+        - &from {name: from, in: query, description: A date or an RFC 3339 time. Included., schema: {type: string}}
+        - &to {name: to, in: query, description: A date or an RFC 3339 time. Excluded., schema: {type: string}}
+        - name: group_by
+          in: query
+          style: form
+          explode: false
+          schema: {type: array, items: {type: string, enum: [team, user, key, model, provider, tier, hour, day, month]}}
+        - &team {name: team, in: query, schema: {type: string}}
+        - &user {name: user, in: query, schema: {type: string}}
+        - &key {name: key, in: query, schema: {type: string}}
+        - &model {name: model, in: query, schema: {type: string}}
+        - &provider {name: provider, in: query, schema: {type: string}}
+        - &tier {name: tier, in: query, schema: {type: string}}
+        - &sort {name: sort, in: query, description: Puts the dearest first., schema: {type: string, enum: [cost]}}
+        - {name: format, in: query, description: "With csv the answer is a file of every row, without a total.", schema: {type: string, enum: [json, csv]}}
+        - *cursor
+        - *pageSize
+      responses:
+        "200":
+          description: A page of rows, and the total of all pages.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [rows, total, next]
+                properties:
+                  rows: {type: array, items: {$ref: "#/components/schemas/UsageRow"}}
+                  total: {$ref: "#/components/schemas/Amounts"}
+                  next: *next
+            text/csv: {schema: {type: string}}
+        default: *error
+  /admin/v1/tenants/{tenant}/events:
+    parameters: [*tenant]
+    get:
+      tags: [Usage]
+      operationId: listEvents
+      summary: List the ledger, newest first
+      description: The range and the order go by `at`, when the call was reserved. An end that is not given is open.
+      security: *security
+      parameters:
+        - *from
+        - *to
+        - *team
+        - *user
+        - *key
+        - *model
+        - *provider
+        - *tier
+        - {name: run, in: query, schema: {type: string}}
+        - {name: id, in: query, description: Selects the events of one call., schema: {type: string, format: uuid}}
+        - *sort
+        - *cursor
+        - *pageSize
+      responses:
+        "200":
+          description: A page.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [items, next]
+                properties:
+                  items: {type: array, items: {$ref: "#/components/schemas/Event"}}
+                  next: *next
+        default: *error
+    post:
+      tags: [Usage]
+      operationId: importEvents
+      summary: Record past usage
+      description: All are recorded or none. Each counts in the period that holds its time, and no limit refuses it.
+      security: *security
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [events]
+              additionalProperties: false
+              properties:
+                events: {type: array, maxItems: 10000, items: {$ref: "#/components/schemas/PastCall"}}
+      responses:
+        "200":
+          description: Recorded.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [recorded, duplicates]
+                properties:
+                  recorded: {type: integer}
+                  duplicates: {type: integer, description: How many had an id that was recorded before.}
+        default: *error
+  /admin/v1/tenants/{tenant}/refusals:
+    parameters: [*tenant]
+    get:
+      tags: [Usage]
+      operationId: listRefusals
+      summary: List recent refusals, newest first
+      description: In a flood every refusal is counted, but only a sample is kept.
+      security: *security
+      parameters:
+        - {name: trace_id, in: query, schema: {type: string}}
+        - *team
+        - *user
+        - *key
+        - {name: limit_name, in: query, description: The full name of the limit that refused., schema: {type: string}}
+        - *cursor
+        - *pageSize
+      responses:
+        "200":
+          description: A page.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [items, next]
+                properties:
+                  items: {type: array, items: {$ref: "#/components/schemas/Refusal"}}
+                  next: *next
+        default: *error
+components:
+  schemas:
+    LimitStatus:
+      type: object
+      required: [amount, used, held, remaining]
+      properties:
+        amount: &decimal {$ref: "#/components/schemas/Decimal"}
+        used: *decimal
+        held: *decimal
+        remaining: *decimal
+        resets_at: {$ref: "#/components/schemas/ResetsAt"}
+    Caller:
+      type: object
+      description: Whom a call counted for. A name is empty or absent where the call had none.
+      properties:
+        team: {type: string}
+        user: {type: string}
+        key: {type: string}
+        model: {type: string}
+        tier: {type: string}
+    Hold:
+      allOf:
+        - $ref: "#/components/schemas/Caller"
+        - type: object
+          required: [id, expires_at]
+          properties:
+            id: {type: string, description: "Names the call, as in the ledger. It cannot settle it."}
+            at: &time {$ref: "#/components/schemas/Time"}
+            expires_at: *time
+            run: {type: string}
+    Amounts:
+      type: object
+      required: [requests, input_tokens, cache_read_tokens, cache_write_tokens, cache_write_1h_tokens, output_tokens, total_tokens, cost, estimated_cost]
+      properties:
+        requests: &sum {type: integer, format: int64}
+        input_tokens: *sum
+        cache_read_tokens: *sum
+        cache_write_tokens: *sum
+        cache_write_1h_tokens: *sum
+        output_tokens: *sum
+        total_tokens: *sum
+        cost: *decimal
+        estimated_cost:
+          allOf: [*decimal]
+          description: The part of the cost that no provider confirmed.
+        units: {type: object, additionalProperties: *sum}
+    UsageRow:
+      description: Has a value for each name in group_by.
+      allOf:
+        - $ref: "#/components/schemas/Caller"
+        - $ref: "#/components/schemas/Amounts"
+        - type: object
+          properties:
+            provider: {type: string}
+            hour: {type: string, format: date-time, description: With the tenant's offset.}
+            day: {type: string, format: date}
+            month: {type: string, example: "2026-06"}
+    Event:
+      description: A change to one call, so its amounts may be negative. A call's events add up to what it used.
+      allOf:
+        - $ref: "#/components/schemas/Caller"
+        - $ref: "#/components/schemas/Amounts"
+        - type: object
+          required: [id, at, booked_at, kind, reason]
+          properties:
+            id: {type: string, description: Names the call. It cannot settle it.}
+            step: {type: integer, description: How many events the call had before this one.}
+            at: *time
+            booked_at: *time
+            kind: {type: string, enum: [settle, release, expiry, refund, correction, import]}
+            reason: {type: string}
+            author: {type: string}
+            provider: {type: string}
+            run: {type: string}
+            service_tier: {type: string}
+            reasoning_tokens: *sum
+            audio_input_tokens: *sum
+            audio_output_tokens: *sum
+    PastCall:
+      type: object
+      required: [id, at, usage]
+      additionalProperties: false
+      properties:
+        id: {type: string, description: The caller's own. A repeat is not recorded again.}
+        at: {type: string, description: A date or an RFC 3339 time.}
+        model: {$ref: "#/components/schemas/Name"}
+        user: {$ref: "#/components/schemas/Name"}
+        team: {$ref: "#/components/schemas/Name"}
+        usage: {$ref: "#/components/schemas/Usage"}
+    Refusal:
+      allOf:
+        - $ref: "#/components/schemas/Error"
+        - $ref: "#/components/schemas/Caller"
+        - type: object
+          required: [at, observed]
+          properties:
+            at: *time
+            observed: {type: boolean, description: "The call was admitted, but an observe limit would have refused it."}
+            meter: {$ref: "#/components/schemas/Meter"}
+            run: {type: string}
