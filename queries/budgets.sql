@@ -1,0 +1,19 @@
+-- name: BudgetList :many
+-- Widest first. A budget for each team comes once for every team that has none in its place.
+SELECT sqlc.embed(limits), coalesce(teams.name, limits.subject)::text AS counted
+FROM limits
+LEFT JOIN teams ON limits.scope_kind = 'team' AND limits.subject = '' AND teams.tenant_id = limits.tenant_id
+WHERE (limits.tenant_id = @tenant_id::bigint OR limits.plan = @plan::text) AND limits.tier IS NULL
+  AND limits.meter = 'cost' AND limits.window_kind IN ('calendar', 'total')
+  AND (@team::text = '' OR limits.scope_kind = 'team' AND coalesce(teams.name, limits.subject) = @team::text)
+  AND NOT EXISTS (
+    SELECT FROM limits own
+    WHERE own.tenant_id = limits.tenant_id AND own.tier IS NULL AND own.scope_kind = 'team' AND own.subject = teams.name AND own.replaces = limits.name)
+ORDER BY array_position(ARRAY['tenant', 'team', 'user', 'key', 'run'], limits.scope_kind), counted, limits.name
+LIMIT @size;
+
+-- name: BudgetPlainName :one
+SELECT name FROM limits
+WHERE tenant_id = @tenant_id::bigint AND tier IS NULL AND scope_kind = @scope_kind AND subject = @subject
+  AND meter = 'cost' AND window_kind = @window_kind AND per = @per AND cardinality(models) = 0 AND action = 'block'
+ORDER BY name LIMIT 1;
