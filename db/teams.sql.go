@@ -26,6 +26,8 @@ func (q *Queries) TeamDelete(ctx context.Context, arg TeamDeleteParams) error {
 const teamDependents = `-- name: TeamDependents :many
 SELECT format('key "%s"', k.name)::text FROM keys k WHERE k.tenant_id = $2::bigint AND k.team = $3::text
 UNION ALL
+SELECT format('the console account "%s"', a.email)::text FROM accounts a WHERE a.tenant_id = $2::bigint AND a.team = $3::text
+UNION ALL
 SELECT format('user "%s"', u.name)::text FROM users u WHERE u.tenant_id = $2::bigint AND u.team = $3::text
 LIMIT $1
 `

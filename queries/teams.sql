@@ -11,6 +11,8 @@ ON CONFLICT (tenant_id, name) DO UPDATE SET
 -- name: TeamDependents :many
 SELECT format('key "%s"', k.name)::text FROM keys k WHERE k.tenant_id = @tenant_id::bigint AND k.team = @name::text
 UNION ALL
+SELECT format('the console account "%s"', a.email)::text FROM accounts a WHERE a.tenant_id = @tenant_id::bigint AND a.team = @name::text
+UNION ALL
 SELECT format('user "%s"', u.name)::text FROM users u WHERE u.tenant_id = @tenant_id::bigint AND u.team = @name::text
 LIMIT @size;
 

@@ -1,0 +1,85 @@
+package admin
+
+import (
+	"strings"
+
+	"github.com/labstack/echo/v4"
+
+	"github.com/weir/weir/internal/audit"
+	"github.com/weir/weir/internal/calendar"
+	"github.com/weir/weir/internal/fault"
+	"github.com/weir/weir/internal/policy"
+	"github.com/weir/weir/web/middleware"
+)
+
+const (
+	root       = "/admin/v1"
+	tenantPath = "/tenants/:tenant"
+)
+
+// tenant is the one that the path names and the caller may manage.
+type tenant struct {
+	ID   int64
+	Name string
+	// Calendar has the tenant's Zone, and parses its dates.
+	calendar.Calendar
+}
+
+type tenantHandler func(c echo.Context, t tenant) error
+
+// operatorRoute adds a route that tenants' keys may not call.
+func (s *server) operatorRoute(method, path string, handle echo.HandlerFunc) {
+	s.route(method, path, func(c echo.Context, keyTenant *policy.Tenant) error {
+		if keyTenant != nil {
+			return fault.New(fault.Forbidden, "Only the operator may do this.")
+		}
+		return handle(c)
+	})
+}
+
+// tenantRoute adds a route under /tenants/{tenant}, for the operator and that tenant's admin keys.
+func (s *server) tenantRoute(method, path string, handle tenantHandler) {
+	s.route(method, tenantPath+path, func(c echo.Context, keyTenant *policy.Tenant) error {
+		found, err := s.tenantNamed(c, keyTenant)
+		if err != nil {
+			return err
+		}
+		days, err := found.Calendar()
+		if err != nil {
+			return err
+		}
+		return handle(c, tenant{ID: found.ID, Name: found.Name, Calendar: days})
+	})
+}
+
+func (s *server) tenantNamed(c echo.Context, keyTenant *policy.Tenant) (policy.Tenant, error) {
+	switch name := middleware.Param(c, "tenant"); {
+	case keyTenant == nil:
+		return s.Policy.Tenants().Get(c.Request().Context(), name)
+	case keyTenant.Name != name:
+		return policy.Tenant{}, policy.Missing(policy.KindTenant, name)
+	}
+	return *keyTenant, nil
+}
+
+// route authenticates the caller and puts them in the context. keyTenant is nil for the operator.
+func (s *server) route(method, path string, handle func(c echo.Context, keyTenant *policy.Tenant) error) {
+	s.echo.Add(method, root+path, func(c echo.Context) error {
+		// The router lets a last parameter run on past a slash, which would make a mistyped path a resource's name.
+		if strings.Count(echo.GetPath(c.Request()), "/") != strings.Count(c.Path(), "/") {
+			return echo.ErrNotFound
+		}
+		c.Response().Header().Set(echo.HeaderCacheControl, "no-store")
+		ctx := c.Request().Context()
+		if middleware.HasToken(c, s.OperatorToken) {
+			c.SetRequest(c.Request().WithContext(audit.WithActor(policy.AsOperator(ctx), "operator")))
+			return handle(c, nil)
+		}
+		keyTenant, key, err := s.Policy.Authenticate(ctx, middleware.Bearer(c))
+		if err != nil {
+			return err
+		}
+		c.SetRequest(c.Request().WithContext(audit.WithActor(ctx, "key:"+key.Name)))
+		return handle(c, &keyTenant)
+	})
+}

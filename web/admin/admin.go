@@ -1,0 +1,51 @@
+// Package admin serves the admin API. It decides who may reach which route and tenant;
+// the rules for what they may write are policy's.
+package admin
+
+import (
+	"net/http"
+
+	"github.com/labstack/echo/v4"
+
+	"github.com/weir/weir/internal/audit"
+	"github.com/weir/weir/internal/policy"
+	"github.com/weir/weir/internal/refusal"
+	"github.com/weir/weir/internal/report"
+)
+
+// Deps is what the admin API works with.
+type Deps struct {
+	// OperatorToken opens the whole API. If it is empty, only tenants' keys get in.
+	OperatorToken string
+	Policy        *policy.Store
+	Audit         *audit.Log
+	Reports       *report.Reports
+	Refusals      *refusal.Log
+}
+
+type server struct {
+	Deps
+	echo *echo.Echo
+}
+
+// Mount adds the routes under /admin/v1.
+func Mount(e *echo.Echo, deps Deps) {
+	s := &server{Deps: deps, echo: e}
+
+	operatorResource(s, "/models", s.Policy.Models())
+	operatorResource(s, "/plans", s.Policy.Plans())
+	s.tenantResource()
+	s.operatorRoute(http.MethodGet, "/audit", s.allAudit)
+
+	// Paths from here on are under /tenants/{tenant}.
+	ownedResource(s, "/tiers", s.Policy.Tiers)
+	ownedResource(s, "/teams", s.Policy.Teams)
+	ownedResource(s, "/users", s.Policy.Users)
+	ownedResource(s, "/keys", s.Policy.Keys)
+	ownedResource(s, "/limits", s.Policy.Limits)
+	ownedResource(s, "/grants", s.Policy.Grants)
+	s.tenantRoute(http.MethodGet, "/audit", s.tenantAudit)
+	s.tenantRoute(http.MethodGet, "/usage", s.usage)
+	s.tenantRoute(http.MethodGet, "/events", s.events)
+	s.tenantRoute(http.MethodGet, "/refusals", s.refusals)
+}

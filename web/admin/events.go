@@ -1,0 +1,34 @@
+package admin
+
+import (
+	"net/http"
+
+	"github.com/google/uuid"
+	"github.com/labstack/echo/v4"
+
+	"github.com/weir/weir/internal/fault"
+	"github.com/weir/weir/internal/report"
+)
+
+func (s *server) events(c echo.Context, t tenant) error {
+	values, shared, err := reportQuery(c, t, "run", "id")
+	if err != nil {
+		return err
+	}
+	q := report.EventQuery{
+		Range: shared.Range, Filter: shared.Filter, Run: given(values, "run"),
+		ByCost: shared.ByCost, Cursor: shared.Cursor, PageSize: shared.PageSize,
+	}
+	if values.Has("id") {
+		id, err := uuid.Parse(values.Get("id"))
+		if err != nil {
+			return fault.Invalid("id", "must be the id of a call as events and holds show it, which is not the id of its reservation")
+		}
+		q.CallID = &id
+	}
+	page, err := s.Reports.Events(c.Request().Context(), t.ID, q)
+	if err != nil {
+		return err
+	}
+	return c.JSON(http.StatusOK, page)
+}
