@@ -1,0 +1,182 @@
+package enforce
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/weir/weir/internal/fault"
+	"github.com/weir/weir/internal/ledger"
+	"github.com/weir/weir/internal/limiter"
+	"github.com/weir/weir/internal/outage"
+	"github.com/weir/weir/internal/policy"
+	"github.com/weir/weir/internal/rules"
+)
+
+// maxCommit is how many callers share one commit.
+const maxCommit = entriesPerApply
+
+// commitRequest is one caller's part of a commit.
+type commitRequest struct {
+	bookings []ledger.Booking
+	// version is the policy version that authorised the bookings.
+	version int64
+
+	// results is nil when the policy has moved past version.
+	results []ledger.Result
+	// followed waits until Redis has the commit, or has failed to.
+	followed func()
+}
+
+func anyone(*rules.Rules) error { return nil }
+
+// book records one call's outcome durably: in the ledger or, while Postgres is down, on the call's hold.
+// authorize, if not nil, must accept the rules that are in force at that moment.
+func (s *Service) book(t *tenant, authorize func(*rules.Rules) error, booking ledger.Booking) (ledger.Result, error) {
+	if t.sweptAfter.Load() < s.postgresFailures.Load() {
+		// An outcome noted during the outage came first, and must win. If this fails, so will the commit, or Redis is down too.
+		_ = t.sweeps.Do(struct{}{})
+	}
+	tries := strictTries
+	if authorize == nil {
+		authorize, tries = anyone, 0
+	}
+	for try := 0; ; try++ {
+		view, err := s.consult(t, authorize)
+		if err != nil {
+			return ledger.Result{}, err
+		}
+		if try >= tries {
+			view.PolicyVersion = anyVersion
+		}
+		results, err := s.commitAndFollow(t, []ledger.Booking{booking}, view.PolicyVersion)
+		switch {
+		case outage.Is(err):
+			return s.note(t, authorize, booking)
+		case err != nil:
+			return ledger.Result{}, err
+		case results != nil:
+			return results[0], nil
+		}
+	}
+}
+
+func (s *Service) commitAndFollow(t *tenant, bookings []ledger.Booking, version int64) ([]ledger.Result, error) {
+	request := &commitRequest{bookings: bookings, version: version}
+	if err := t.commits.Do(request); err != nil {
+		if outage.Is(err) {
+			s.postgresFailures.Add(1)
+		}
+		return nil, err
+	}
+	if request.results != nil {
+		request.followed()
+	}
+	return request.results, nil
+}
+
+// commit books one batch, and starts Redis on it. The next batch need not wait for Redis.
+func (s *Service) commit(t *tenant, requests []*commitRequest) error {
+	if !t.levelled.Load() {
+		// New entries would hide that Redis is ahead of a restored database. If Redis is down, upkeep tries again.
+		_ = s.level(t)
+	}
+	for range maxTries {
+		if err := t.Reach(t.policyVersion.Load()); err != nil {
+			return err
+		}
+		settings := t.Settings()
+		requests = slices.DeleteFunc(requests, func(r *commitRequest) bool { return r.version < settings.Version })
+		if len(requests) == 0 {
+			return nil
+		}
+		err := s.commitUnder(t, settings, requests)
+		if !errors.Is(err, ledger.ErrStale) {
+			return err
+		}
+		if _, err := s.postgresHasNewer(t, limiter.View{}); err != nil {
+			return err
+		}
+	}
+	return unavailable(errTooManyTries)
+}
+
+func (s *Service) commitUnder(t *tenant, settings rules.Settings, requests []*commitRequest) error {
+	owner := ledger.Tenant{ID: t.ID, Zone: settings.Calendar.Zone, CountingVersion: settings.CountingVersion, PolicyVersion: anyVersion}
+	bookings := make([]ledger.Booking, 0, len(requests))
+	for _, request := range requests {
+		bookings, owner.PolicyVersion = append(bookings, request.bookings...), min(owner.PolicyVersion, request.version)
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), postgresTimeout+time.Duration(len(bookings))*5*time.Millisecond)
+	defer cancel()
+	start := time.Now()
+	commit, err := s.ledger.Book(ctx, owner, bookings)
+	if err != nil {
+		return err
+	}
+	s.metrics.commitSeconds.Observe(time.Since(start).Seconds())
+
+	entries := make([]ledger.Entry, 0, len(bookings))
+	var bookedBefore []ledger.Entry
+	for i, result := range commit.Results {
+		if result.Entry != nil {
+			entries = append(entries, *result.Entry)
+			s.metrics.entries.WithLabelValues(string(result.Entry.Kind)).Inc()
+		} else if bookings[i].Kind != ledger.Import {
+			bookedBefore = append(bookedBefore, ledger.Entry{Call: bookings[i].Call, Outcome: bookings[i].Outcome})
+		}
+	}
+	wait := s.follow(t, append(entries, bookedBefore...), commit.LastEntry)
+	followed := sync.OnceFunc(func() {
+		if err := wait(); err != nil {
+			s.log.Warn("Redis is behind the ledger, and will be brought level", "tenant_id", t.ID, "error", err)
+		}
+	})
+	results := commit.Results
+	for _, request := range requests {
+		request.results, request.followed, results = results[:len(request.bookings)], followed, results[len(request.bookings):]
+	}
+	return nil
+}
+
+// note keeps a booking on its hold, where it counts at its real size until sweep books it.
+func (s *Service) note(t *tenant, authorize func(*rules.Rules) error, booking ledger.Booking) (ledger.Result, error) {
+	text, _ := json.Marshal(booking) // A booking is plain data.
+	held := ticket{Call: booking.Call, Estimate: booking.Target}
+	note := &limiter.Note{CallID: booking.ID, Rank: booking.Kind.Rank(), Ticket: held.encode(), Text: text, Sizes: sizes(&booking.Target)}
+	var earlier []byte
+	err := s.withRedis(t, authorize, func(view limiter.View) (err error) {
+		// A note is safe to keep whatever Redis lacks, and nothing could fill the gap now.
+		view.LastEntry = 0
+		earlier, err = s.limiter.Note(view, note)
+		return err
+	})
+	if fault.Is(err, fault.Unavailable) {
+		return ledger.Result{}, fault.New(fault.Unavailable, "Weir could not record this. Send it again; it is booked only once.").Because(err)
+	}
+	if err != nil {
+		return ledger.Result{}, err
+	}
+	if earlier == nil {
+		s.metrics.notes.Inc()
+		return ledger.Result{Total: booking.Target}, nil
+	}
+	var first ledger.Booking
+	err = json.Unmarshal(earlier, &first)
+	return ledger.Result{Before: first.Kind, Total: first.Target}, err
+}
+
+func sizes(used *ledger.Charge) map[string]int64 {
+	meters := []policy.Meter{policy.MeterRequests, policy.MeterTokens, policy.MeterInputTokens, policy.MeterOutputTokens, policy.MeterCost}
+	for unit := range used.Usage.Units {
+		meters = append(meters, policy.Meter("units."+unit))
+	}
+	bySize := make(map[string]int64, len(meters))
+	for _, meter := range meters {
+		bySize[string(meter)] = meter.Measure(used.Requests, &used.Usage, used.Cost)
+	}
+	return bySize
+}

@@ -1,0 +1,131 @@
+package enforce
+
+import (
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/weir/weir/internal/fault"
+	"github.com/weir/weir/internal/ledger"
+	"github.com/weir/weir/internal/limiter"
+	"github.com/weir/weir/internal/policy"
+	"github.com/weir/weir/internal/pricing"
+	"github.com/weir/weir/internal/rules"
+)
+
+// intent is a reserve or a consume, apart from the rules.
+type intent struct {
+	*Admission
+	credential  Credential
+	callID      uuid.UUID
+	at          time.Time
+	ttl         time.Duration
+	idempotency *limiter.Idempotency
+	// One of these is set.
+	reserve *ReserveRequest
+	used    *Used
+}
+
+// draft is an intent worked out under one version of the rules. With the counters' readings it makes
+// the whole answer, so it is what Redis remembers under an idempotency key.
+type draft struct {
+	Ticket   ticket
+	TTL      time.Duration
+	Features map[string]bool
+	Gauges   []gauge
+}
+
+func (s *Service) newIntent(c Credential, admission *Admission, ttl time.Duration, request any) *intent {
+	at := s.limiter.Now().Truncate(time.Millisecond)
+	return &intent{Admission: admission, credential: c, callID: newCallID(at), at: at, ttl: ttl, idempotency: admission.idempotency(c, request)}
+}
+
+// noModel prices a consume that names none.
+var noModel = &rules.Model{Rates: &pricing.Rates{}}
+
+// draft prices the intent as a call to the named model, and lists the limits it must fit.
+func (s *Service) draft(r *rules.Rules, in *intent, modelName string) (*draft, error) {
+	key, err := s.key(r, in.credential)
+	if err != nil {
+		return nil, err
+	}
+	caller, err := r.Identify(key, in.claim())
+	if err != nil {
+		return nil, err
+	}
+	model, tier := noModel, r.Tier(caller.Tier)
+	if modelName != "" {
+		if model, err = r.Model(modelName); err != nil {
+			return nil, err
+		}
+		if !tier.Allows(model.Name) {
+			return nil, fault.New(fault.ModelNotAllowed, "The tier %q does not allow the model %q.", caller.Tier, model.Name)
+		}
+	}
+	estimate, err := in.estimate(model, tier)
+	if err != nil {
+		return nil, err
+	}
+
+	d := &draft{TTL: in.ttl, Features: r.Features(caller.Tier), Ticket: ticket{Estimate: estimate, Private: in.reserve == nil, Call: ledger.Call{
+		ID: in.callID, At: in.at, Team: caller.Team, User: caller.User, Key: caller.Key, Tier: caller.Tier, Run: caller.Run,
+		Model: model.Name, Provider: model.Provider, PriceID: model.PriceID,
+	}}}
+	limits, isBatch := r.Limits(caller), key.IsBatch() || in.Priority == policy.PriorityBatch
+	d.Gauges = make([]gauge, 0, len(limits))
+	for _, limit := range limits {
+		shape := r.Shape(limit)
+		need := measure(shape, &estimate)
+		if need == 0 || !shape.Models.Match(model.Name) {
+			continue
+		}
+		g := newGauge(r, limit, caller, in.at)
+		g.Need, g.Binding = need, limit.Action != policy.ActionObserve && (limit.DowngradeTo == "" || limit.DowngradeTo != model.Name)
+		if isBatch {
+			g.Capacity = r.BatchCapacity(limit, g.Capacity)
+		}
+		d.Gauges = append(d.Gauges, g)
+	}
+	return d, nil
+}
+
+func (in *intent) estimate(model *rules.Model, tier *rules.Tier) (ledger.Charge, error) {
+	if in.reserve == nil {
+		return charge(model.Rates, *in.used.Usage, in.used.ServiceTier)
+	}
+	output, err := outputCap(in.reserve, model, tier)
+	if err != nil {
+		return ledger.Charge{}, err
+	}
+	return charge(model.Rates, pricing.Usage{InputTokens: in.reserve.InputTokens, OutputTokens: output, Units: in.reserve.Units}, "")
+}
+
+func charge(rates *pricing.Rates, usage pricing.Usage, serviceTier string) (ledger.Charge, error) {
+	cost, err := rates.Cost(usage, serviceTier)
+	return ledger.Charge{Requests: 1, Usage: usage, Cost: cost}, err
+}
+
+// outputCap is the most that the call may put out. A cap that the caller did not choose shrinks to fit the model's window.
+func outputCap(request *ReserveRequest, model *rules.Model, tier *rules.Tier) (int64, error) {
+	output := model.DefaultOutputTokens
+	if request.MaxOutputTokens != nil {
+		output = *request.MaxOutputTokens
+	}
+	for _, most := range [...]*int64{tier.MaxOutputTokens, model.MaxOutputTokens} {
+		if most != nil {
+			output = min(output, *most)
+		}
+	}
+	if model.ContextWindow == nil {
+		return output, nil
+	}
+	room := *model.ContextWindow - request.InputTokens
+	if request.MaxOutputTokens == nil && room > 0 {
+		output = min(output, room)
+	}
+	if output > room {
+		return 0, fault.New(fault.ContextWindowExceeded, "%d input tokens and up to %d output tokens do not fit the %d-token window of %q.",
+			request.InputTokens, output, *model.ContextWindow, model.Name)
+	}
+	return output, nil
+}

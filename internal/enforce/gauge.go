@@ -1,0 +1,103 @@
+package enforce
+
+import (
+	"time"
+
+	"github.com/weir/weir/internal/limiter"
+	"github.com/weir/weir/internal/money"
+	"github.com/weir/weir/internal/policy"
+	"github.com/weir/weir/internal/rules"
+)
+
+// gauge is one limit as it stands over one caller at one time.
+type gauge struct {
+	Limit, Subject string
+	Shape          policy.Shape
+	Quota          bool
+	// Capacity is the most that may be used and held. Amount is the limit's own, which a bucket refills by.
+	Capacity, Amount int64
+	// Need is what the call takes.
+	Need int64
+	// Span is the window's length, if it has one, and Ends the end of its calendar period.
+	Span time.Duration
+	Ends time.Time
+
+	Action       policy.Action
+	DowngradeTo  string
+	DenyOnOutage bool
+	// Binding is false for a limit that counts the call but lets it through.
+	Binding bool
+
+	counter rules.Counter
+	// reading is the counter before the call.
+	reading limiter.Reading
+}
+
+func newGauge(r *rules.Rules, limit *rules.Limit, caller rules.Caller, at time.Time) gauge {
+	counter := r.Counter(limit, caller, at)
+	shape := counter.Shape
+	return gauge{
+		Limit: limit.Name, Subject: caller.Label(shape.Kind), Shape: shape.Shape, Quota: shape.Quota,
+		Capacity: r.Capacity(limit, caller, at), Amount: limit.Amount,
+		Span: counter.Length + counter.Period.End.Sub(counter.Period.Start), Ends: counter.Period.End,
+		Action: limit.Action, DowngradeTo: limit.DowngradeTo, DenyOnOutage: limit.DenyOnOutage, counter: counter,
+	}
+}
+
+// deniesUnread reports whether the call must be refused while the counter cannot be read.
+func (g *gauge) deniesUnread() bool { return g.Binding && g.DenyOnOutage }
+
+// checks asks Redis about each gauge. With lenient, those that allow an outage need not be loaded.
+func checks(gauges []gauge, lenient bool) []limiter.Check {
+	list := make([]limiter.Check, len(gauges))
+	for i := range gauges {
+		g := &gauges[i]
+		list[i] = limiter.Check{
+			Counter: g.counter.Counter, Need: g.Need, Most: g.Capacity, Binding: g.Binding,
+			Optional: lenient && !g.deniesUnread() && !g.neverFits(),
+			Meter:    string(g.Shape.Meter), Spent: g.counter.Shape.KeepsRequests(),
+		}
+	}
+	return list
+}
+
+func setReadings(gauges []gauge, readings []limiter.Reading) {
+	for i := range readings {
+		gauges[i].reading = readings[i]
+	}
+}
+
+func (g *gauge) passed() bool { return g.reading.Wait == 0 }
+
+func (g *gauge) neverFits() bool { return g.Need > g.Capacity }
+
+// remaining is what is left once the call has taken so much.
+func (g *gauge) remaining(taken int64) int64 {
+	return max(g.Capacity-money.Sum(money.Sum(g.reading.Used, g.reading.Held), taken), 0)
+}
+
+// resetsAt is when all of the capacity is back, or zero if waiting never brings it back.
+func (g *gauge) resetsAt(now time.Time, taken int64) time.Time {
+	switch {
+	case g.Shape.Window == policy.WindowBucket && g.Amount > 0:
+		// A burst far above its rate could overflow a Duration.
+		const century = 100 * 365 * 24 * time.Hour
+		return g.reading.EmptyAt.Add(time.Duration(min(float64(taken)/float64(g.Amount)*float64(g.Span), float64(century))))
+	case g.Shape.Window == policy.WindowSliding && taken > 0:
+		slot := limiter.SlotLength(g.Span).Milliseconds()
+		return time.UnixMilli((now.UnixMilli()/slot + 1) * slot).Add(g.Span)
+	case g.Shape.Window == policy.WindowSliding:
+		return g.reading.EmptyAt
+	default:
+		return g.Ends
+	}
+}
+
+// publicTime is a time as answers give it: in UTC, rounded up to a second, and nil for none.
+func publicTime(t time.Time) *time.Time {
+	if t.IsZero() {
+		return nil
+	}
+	t = t.Add(time.Second - 1).Truncate(time.Second).UTC()
+	return &t
+}

@@ -1,0 +1,160 @@
+package enforce
+
+import (
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+	"time"
+
+	"github.com/weir/weir/internal/fault"
+	"github.com/weir/weir/internal/limiter"
+	"github.com/weir/weir/internal/policy"
+	"github.com/weir/weir/internal/pricing"
+	"github.com/weir/weir/internal/rules"
+)
+
+const (
+	defaultTTL    = 10 * time.Minute
+	maxTTLSeconds = 86_400
+	maxKeyBytes   = 1024
+)
+
+// Who is whom a request says it is for. The key's own team and user win.
+type Who struct {
+	User string `json:"user"`
+	Team string `json:"team"`
+	Tier string `json:"tier"`
+	Run  string `json:"run"`
+}
+
+func (w Who) validate() error {
+	return fault.First(
+		fault.CheckName("user", w.User), fault.CheckName("team", w.Team), fault.CheckName("tier", w.Tier), fault.CheckName("run", w.Run))
+}
+
+func (w Who) claim() rules.Caller {
+	return rules.Caller{User: w.User, Team: w.Team, Tier: w.Tier, Run: w.Run}
+}
+
+// Admission is what reserve and consume have in common.
+type Admission struct {
+	Who
+	Model    string          `json:"model"`
+	Priority policy.Priority `json:"priority"`
+	// IdempotencyKey comes from a header.
+	IdempotencyKey string `json:"-"`
+}
+
+func (a *Admission) validate() error {
+	if a.Priority != "" && a.Priority != policy.PriorityInteractive && a.Priority != policy.PriorityBatch {
+		return fault.Invalid("priority", "must be interactive or batch")
+	}
+	return fault.First(a.Who.validate(), fault.CheckName("model", a.Model), fault.CheckText("Idempotency-Key", a.IdempotencyKey, maxKeyBytes))
+}
+
+// idempotency hashes the request as it was understood, so spacing and the order of fields do not make it another.
+func (a *Admission) idempotency(c Credential, request any) *limiter.Idempotency {
+	if a.IdempotencyKey == "" {
+		return nil
+	}
+	body, _ := json.Marshal(request) // Requests are plain data.
+	return &limiter.Idempotency{
+		Key:     sha256.Sum256(append(c.secret[:], a.IdempotencyKey...)),
+		Request: sha256.Sum256(fmt.Appendf(body, "%T", request)),
+	}
+}
+
+func errOtherRequest() error {
+	return fault.New(fault.Conflict, "This Idempotency-Key was used for a different request.")
+}
+
+// ReserveRequest asks to hold the most that a call can use.
+type ReserveRequest struct {
+	Admission
+	InputTokens     int64            `json:"input_tokens"`
+	MaxOutputTokens *int64           `json:"max_output_tokens"`
+	Units           map[string]int64 `json:"units"`
+	TTLSeconds      *int64           `json:"ttl_seconds"`
+}
+
+func (r *ReserveRequest) validate() error {
+	if r.Model == "" {
+		return fault.Invalid("model", "is required")
+	}
+	err := fault.First(r.Admission.validate(), pricing.Usage{InputTokens: r.InputTokens, Units: r.Units}.Validate())
+	if err == nil && r.MaxOutputTokens != nil {
+		err = pricing.CheckCount("max_output_tokens", *r.MaxOutputTokens)
+	}
+	return err
+}
+
+func ttlOf(seconds *int64) (time.Duration, error) {
+	if seconds == nil {
+		return defaultTTL, nil
+	}
+	if *seconds < 1 || *seconds > maxTTLSeconds {
+		return 0, fault.Invalid("ttl_seconds", "must be between 1 and %d", maxTTLSeconds)
+	}
+	return time.Duration(*seconds) * time.Second, nil
+}
+
+// Used is what a call really used.
+type Used struct {
+	Usage       *pricing.Usage `json:"usage"`
+	ServiceTier string         `json:"service_tier"`
+}
+
+func (u Used) validate() error {
+	if u.Usage == nil {
+		return fault.Invalid("usage", "is required")
+	}
+	return fault.First(fault.Within("usage", u.Usage.Validate()), fault.CheckName("service_tier", u.ServiceTier))
+}
+
+// ConsumeRequest checks and books, in one step, usage that is known up front.
+type ConsumeRequest struct {
+	Admission
+	Used
+}
+
+// SettleRequest books a reserved call.
+type SettleRequest struct {
+	ID string `json:"id"`
+	Used
+}
+
+// ReleaseReason says why a reserved call used nothing.
+type ReleaseReason string
+
+const (
+	ProviderError ReleaseReason = "provider_error"
+	Timeout       ReleaseReason = "timeout"
+	NotSent       ReleaseReason = "not_sent"
+	Cancelled     ReleaseReason = "cancelled"
+)
+
+// ReleaseRequest gives a reservation back.
+type ReleaseRequest struct {
+	ID     string        `json:"id"`
+	Reason ReleaseReason `json:"reason"`
+	// RetryAfterSeconds is the wait that the provider asked for. It is checked, and changes nothing.
+	RetryAfterSeconds *float64 `json:"retry_after_seconds"`
+}
+
+func (r *ReleaseRequest) validate() error {
+	if wait := r.RetryAfterSeconds; wait != nil && (*wait < 0 || *wait > maxTTLSeconds) {
+		return fault.Invalid("retry_after_seconds", "must be between 0 and %d", maxTTLSeconds)
+	}
+	switch r.Reason {
+	case ProviderError, Timeout, NotSent, Cancelled:
+		return nil
+	default:
+		return fault.Invalid("reason", "must be provider_error, timeout, not_sent or cancelled")
+	}
+}
+
+// ExtendRequest moves a hold's expiry to a time from now.
+type ExtendRequest struct {
+	ID         string `json:"id"`
+	TTLSeconds *int64 `json:"ttl_seconds"`
+}
