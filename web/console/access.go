@@ -1,0 +1,64 @@
+package console
+
+import (
+	"github.com/weir/weir/internal/account"
+	"github.com/weir/weir/internal/audit"
+	"github.com/weir/weir/internal/fault"
+	"github.com/weir/weir/internal/policy"
+	"github.com/weir/weir/web/middleware"
+)
+
+// audience is who may use a route. The operator is in every one, and the zero value admits nobody else.
+type audience int
+
+const (
+	operators audience = iota
+	// tenantAdmins and tenantViewers are of the tenant in the path.
+	tenantAdmins
+	// tenantViewers includes those held to one team, so the handler must narrow what it shows to visit.account.Team.
+	tenantViewers
+	signedIn
+	anyone
+)
+
+// admit fills in the visit's account and tenant, or says why it may not go on.
+func (s *console) admit(v *visit, audience audience) (err error) {
+	if audience == anyone {
+		return nil
+	}
+	if v.account, err = s.Accounts.Authenticate(v.ctx, v.cookie(sessionCookie)); err != nil {
+		return err
+	}
+	v.ctx = audit.WithActor(v.ctx, v.account.Email)
+	if v.account.Role == account.Operator {
+		v.ctx = policy.AsOperator(v.ctx)
+	}
+	switch {
+	case audience == tenantAdmins || audience == tenantViewers:
+		return s.admitToTenant(v, audience)
+	case audience == operators && v.account.Role != account.Operator:
+		return forbidden("This page is for the operator.")
+	default:
+		return nil
+	}
+}
+
+func (s *console) admitToTenant(v *visit, audience audience) (err error) {
+	name := middleware.Param(v.c, "tenant")
+	if !v.account.Knows(name) {
+		return notFound()
+	}
+	v.tenant, err = s.Policy.Tenants().Get(v.ctx, name)
+	switch {
+	case fault.Is(err, fault.NotFound):
+		return notFound()
+	case err != nil:
+		return err
+	case !v.account.MayView():
+		return forbidden("This page is for the tenant’s admins and viewers.")
+	case audience == tenantAdmins && !v.account.MayChange():
+		return forbidden("A viewer cannot change anything. Ask one of the tenant’s admins.")
+	default:
+		return nil
+	}
+}

@@ -1,0 +1,118 @@
+package console
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/weir/weir/internal/calendar"
+	"github.com/weir/weir/internal/fault"
+	"github.com/weir/weir/internal/money"
+	"github.com/weir/weir/internal/policy"
+	"github.com/weir/weir/views/ui"
+	"github.com/weir/weir/web/middleware"
+)
+
+// budgetsShown bounds the work of a page that asks again every two seconds.
+const budgetsShown = 50
+
+func (s *console) budgets(v *visit, zone *time.Location) (bars []ui.Budget, note string, err error) {
+	budgets, err := s.Policy.Budgets(v.ctx, v.tenant, v.account.Team, budgetsShown+1)
+	if err != nil {
+		return nil, "", err
+	}
+	if len(budgets) > budgetsShown {
+		budgets, note = budgets[:budgetsShown], fmt.Sprintf("These are the first %d budgets. The admin API lists them all.", budgetsShown)
+	}
+	reachable := true
+	for _, budget := range budgets {
+		bar := ui.Budget{Name: budget.Name, Who: whoseBudget(budget.Kind, budget.Subject), Terms: termsOf(budget.Limit), Thresholds: budget.AlertAt}
+		if bar.Amount, err = money.Parse(string(budget.Amount)); err != nil {
+			return nil, "", err
+		}
+		if budget.Each && budget.Subject == "" {
+			bar.Unmeasured = fmt.Sprintf("Every %s has this much of their own.", budget.Kind)
+		} else if reachable {
+			err = s.measure(v, budget, zone, &bar)
+		}
+		switch {
+		case fault.Is(err, fault.NotFound): // deleted since it was listed
+			continue
+		case err != nil && middleware.Fault(err).Code != fault.Unavailable:
+			return nil, "", err
+		case err != nil || !reachable:
+			// The ledger's figures are still worth showing, and each further try would wait as long.
+			reachable, bar.Unmeasured = false, cmp.Or(bar.Unmeasured, "Weir cannot read this budget’s counter just now.")
+		}
+		bars = append(bars, bar)
+	}
+	return bars, note, nil
+}
+
+func (s *console) measure(v *visit, budget policy.Budget, zone *time.Location, bar *ui.Budget) error {
+	subject := ""
+	if budget.Each {
+		subject = budget.Subject
+	}
+	status, err := s.Enforce.Status(v.ctx, v.tenant.ID, budget.Name, subject)
+	if err != nil {
+		return err
+	}
+	if status.ResetsAt != nil {
+		bar.ResetsAt = status.ResetsAt.In(zone)
+	}
+	var errs [3]error
+	bar.Amount, errs[0] = money.Parse(string(status.Amount))
+	bar.Spent, errs[1] = money.Parse(string(status.Used))
+	bar.Held, errs[2] = money.Parse(string(status.Held))
+	return fault.First(errs[:]...)
+}
+
+func whoseBudget(kind policy.ScopeKind, subject string) string {
+	switch {
+	case kind == policy.ScopeTenant:
+		return "The whole tenant"
+	case subject == "":
+		return "Each " + string(kind)
+	default:
+		return strings.ToUpper(string(kind[:1])) + string(kind[1:]) + " " + subject
+	}
+}
+
+func termsOf(limit policy.Limit) string {
+	terms := "per " + limit.Per
+	if limit.Window == policy.WindowTotal {
+		terms = "in total"
+	}
+	if len(limit.Models) > 0 {
+		terms += " on " + strings.Join(limit.Models, ", ")
+	}
+	switch limit.Action {
+	case policy.ActionDowngrade:
+		terms += ", then moves to " + limit.DowngradeTo
+	case policy.ActionObserve:
+		terms += ", observed but not enforced"
+	}
+	return terms
+}
+
+func (s *console) setBudget(v *visit) error {
+	amount, err := readDollars("amount", v.typed("amount"), budgetAmount)
+	if err != nil {
+		return s.renderOverview(v, v.rejected(budgetForm, err))
+	}
+	per := calendar.Unit(cmp.Or(v.typed("per"), string(calendar.Month)))
+	if per == "total" {
+		per = ""
+	}
+	limit, err := s.Policy.SetBudget(v.ctx, v.tenant.ID, v.posted.Get("scope"), per, amount)
+	if err != nil {
+		return s.renderOverview(v, v.rejected(budgetForm, err))
+	}
+	kind, subject, err := policy.ParseScope(limit.Scope)
+	if err != nil {
+		return err
+	}
+	return v.done(tenantPath(v.tenant.Name), fmt.Sprintf("%s may now spend %s %s.", whoseBudget(kind, subject), dollars(limit.Amount).Exact, termsOf(limit)))
+}

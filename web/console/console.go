@@ -1,0 +1,153 @@
+// Package console serves the pages. A handler reads a form, calls internal/, and renders views; the rules live there.
+//
+// Every route is listed in routes with who may use it, and passes through the same guards.
+package console
+
+import (
+	"errors"
+	"net/http"
+	"net/url"
+	"time"
+
+	"github.com/labstack/echo/v4"
+
+	"github.com/weir/weir/internal/account"
+	"github.com/weir/weir/internal/enforce"
+	"github.com/weir/weir/internal/fault"
+	"github.com/weir/weir/internal/policy"
+	"github.com/weir/weir/internal/report"
+	"github.com/weir/weir/static"
+	"github.com/weir/weir/web/middleware"
+)
+
+// Deps is what the pages call.
+type Deps struct {
+	Accounts *account.Service
+	Policy   *policy.Store
+	Reports  *report.Reports
+	Enforce  *enforce.Service
+	// PublicURL is where browsers reach Weir. If it is empty, each request's own host is taken.
+	PublicURL string
+	Now       func() time.Time
+}
+
+type console struct {
+	Deps
+	origins *http.CrossOriginProtection
+	https   bool
+}
+
+type route struct {
+	method, path string
+	audience     audience
+	handle       func(*visit) error
+}
+
+func (s *console) routes() []route {
+	const get, post = http.MethodGet, http.MethodPost
+	return []route{
+		{get, "/setup", anyone, s.showSetup},
+		{post, "/setup", anyone, s.setUp},
+		{get, "/login", anyone, s.showLogin},
+		{post, "/login", anyone, s.signIn},
+		{post, "/logout", anyone, s.signOut},
+
+		{get, "/", signedIn, s.goHome},
+		{get, "/me", signedIn, s.showMe},
+
+		{get, "/operator", operators, s.showOperator("")},
+		{get, "/operator/add/tenant", operators, s.showOperator(tenantForm)},
+		{post, "/operator/add/tenant", operators, s.addTenant},
+		{get, "/operator/add/model", operators, s.showOperator(modelForm)},
+		{post, "/operator/add/model", operators, s.addModel},
+
+		{get, "/t/:tenant", tenantViewers, s.showOverview("")},
+		{get, "/t/:tenant/live", tenantViewers, s.refreshOverview},
+		{get, "/t/:tenant/add/team", tenantAdmins, s.showOverview(teamForm)},
+		{post, "/t/:tenant/add/team", tenantAdmins, s.addTeam},
+		{get, "/t/:tenant/add/budget", tenantAdmins, s.showOverview(budgetForm)},
+		{post, "/t/:tenant/add/budget", tenantAdmins, s.setBudget},
+		{get, "/t/:tenant/add/key", tenantAdmins, s.showOverview(keyForm)},
+		{post, "/t/:tenant/add/key", tenantAdmins, s.addKey},
+	}
+}
+
+// Mount adds the console to a server that already uses middleware.Observe.
+func Mount(e *echo.Echo, deps Deps) {
+	s := &console{Deps: deps, origins: http.NewCrossOriginProtection()}
+	if public, err := url.Parse(deps.PublicURL); err == nil && public.Host != "" {
+		s.https = public.Scheme == "https"
+		// A proxy in front may rewrite Host. A scheme with a host is always a valid origin.
+		_ = s.origins.AddTrustedOrigin(public.Scheme + "://" + public.Host)
+	}
+	for _, r := range s.routes() {
+		e.Add(r.method, r.path, s.guarded(r))
+	}
+	e.GET(static.Prefix+":name", func(c echo.Context) error {
+		s.secure(c.Response().Header())
+		static.Serve(c.Response(), c.Request())
+		return nil
+	})
+	e.Use(s.unknownAddresses)
+}
+
+func (s *console) guarded(r route) echo.HandlerFunc {
+	return func(c echo.Context) error {
+		s.secure(c.Response().Header())
+		v := &visit{c: c, ctx: c.Request().Context(), https: s.https}
+		err := s.checkOrigin(c.Request())
+		if err == nil {
+			err = s.admit(v, r.audience)
+		}
+		if err == nil && r.method == http.MethodPost {
+			err = v.readForm()
+		}
+		if err == nil {
+			err = r.handle(v)
+		}
+		if err == nil || c.Response().Committed {
+			return err
+		}
+		if fault.Is(err, fault.Unauthorized) {
+			return v.askToSignIn()
+		}
+		return v.fail(err)
+	}
+}
+
+func (s *console) checkOrigin(r *http.Request) error {
+	if err := s.origins.Check(r); err != nil {
+		return fault.New(fault.Forbidden, "This form was sent from another site, so nothing was changed.").Because(err)
+	}
+	return nil
+}
+
+const contentSecurityPolicy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; " +
+	"form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
+
+func (s *console) secure(header http.Header) {
+	header.Set("Content-Security-Policy", contentSecurityPolicy)
+	header.Set("X-Content-Type-Options", "nosniff")
+	header.Set("X-Frame-Options", "DENY")
+	header.Set("Cross-Origin-Resource-Policy", "same-origin")
+	// Under no-referrer, browsers would send forms with a null Origin, which the origin check refuses on plain http.
+	header.Set("Referrer-Policy", "same-origin")
+	header.Set("Cache-Control", "no-store")
+	if s.https {
+		header.Set("Cross-Origin-Opener-Policy", "same-origin")
+		header.Set("Strict-Transport-Security", "max-age=31536000")
+	}
+}
+
+// unknownAddresses shows a page for the router's refusals outside the APIs. A catch-all route would turn the APIs' 405s into 404s.
+func (s *console) unknownAddresses(next echo.HandlerFunc) echo.HandlerFunc {
+	return func(c echo.Context) error {
+		err := next(c)
+		unrouted := errors.Is(err, echo.ErrNotFound) || errors.Is(err, echo.ErrMethodNotAllowed)
+		if !unrouted || c.Response().Committed || isAPI(c.Request().URL.Path) {
+			return err
+		}
+		s.secure(c.Response().Header())
+		return (&visit{c: c, ctx: c.Request().Context()}).fail(middleware.Fault(err))
+	}
+}

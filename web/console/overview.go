@@ -1,0 +1,98 @@
+package console
+
+import (
+	"cmp"
+	"net/http"
+	"time"
+
+	"github.com/weir/weir/internal/calendar"
+	"github.com/weir/weir/internal/money"
+	"github.com/weir/weir/internal/policy"
+	"github.com/weir/weir/internal/report"
+	"github.com/weir/weir/views"
+	"github.com/weir/weir/views/ui"
+)
+
+func titleOf(t policy.Tenant) string { return cmp.Or(t.DisplayName, t.Name) }
+
+func (s *console) showOverview(form string) func(*visit) error {
+	return func(v *visit) error { return s.renderOverview(v, focus{id: form}) }
+}
+
+func (s *console) renderOverview(v *visit, f focus) error {
+	page, err := s.overview(v, f)
+	if err != nil {
+		return err
+	}
+	return f.logged(v.render(f.status(), views.OverviewPage(page)))
+}
+
+func (s *console) refreshOverview(v *visit) error {
+	now, err := s.standing(v)
+	if err != nil {
+		return err
+	}
+	return v.render(http.StatusOK, views.OverviewRefresh(now))
+}
+
+func (s *console) overview(v *visit, f focus) (page views.Overview, err error) {
+	path := tenantPath(v.tenant.Name)
+	page = views.Overview{
+		Frame: v.frame(titleOf(v.tenant), path), LiveURL: path + "/live", Disabled: v.tenant.Disabled,
+		Title: titleOf(v.tenant), Subtitle: "Days and months in " + v.tenant.TimeZone,
+	}
+	if page.Now, err = s.standing(v); err != nil {
+		return page, err
+	}
+	if v.account.Team != "" {
+		page.Title += " · " + v.account.Team
+		return page, nil
+	}
+	if page.Directory, err = s.directory(v); err != nil || !v.account.MayChange() {
+		return page, err
+	}
+	page.Forms, err = s.overviewForms(v, f)
+	return page, err
+}
+
+func (s *console) standing(v *visit) (now views.Standing, err error) {
+	days, err := v.tenant.Calendar()
+	if err != nil {
+		return now, err
+	}
+	month := days.Period(calendar.Month, s.Now())
+	query := report.Query{Range: report.Range{From: month.Start, To: month.End}, GroupBy: []report.Dimension{report.Day}}
+	if v.account.Team != "" {
+		query.Team = &v.account.Team
+	}
+	usage, err := s.Reports.Usage(v.ctx, v.tenant.ID, query)
+	if err != nil {
+		return now, err
+	}
+	now = views.Standing{
+		Spend: ui.Money(usage.Total.Cost), Tokens: ui.Count(usage.Total.TotalTokens), Calls: ui.Count(usage.Total.Requests),
+		Chart: spendByDay(days, month, usage.Rows), MayChange: v.account.MayChange(),
+	}
+	if now.Budgets, now.BudgetsNote, err = s.budgets(v, days.Zone); err != nil {
+		return now, err
+	}
+	if usage.Total.Requests == 0 && now.MayChange {
+		now.Steps, err = s.firstSteps(v, len(now.Budgets) > 0)
+	}
+	return now, err
+}
+
+func spendByDay(days calendar.Calendar, month calendar.Period, rows []report.Row) ui.Chart {
+	costs := make(map[string]money.Amount, len(rows))
+	for _, row := range rows {
+		costs[row.Day] = row.Cost
+	}
+	chart := ui.Chart{
+		ID: "chart", Category: "Day", Measure: "Spend", Blank: "No spend yet this month",
+		Title: "Spend by day, " + month.Start.Format("Jan 2") + " – " + month.End.Add(-time.Second).Format("Jan 2, 2006"),
+	}
+	for _, day := range days.Starts(calendar.Day, month) {
+		chart.Bars = append(chart.Bars, ui.Bar{Label: day.Format("Jan 2"), Name: day.Format("Mon, Jan 2"), Amount: costs[day.Format(time.DateOnly)]})
+	}
+	return chart
+}

@@ -1,0 +1,91 @@
+package console
+
+import (
+	"net/netip"
+
+	"github.com/labstack/echo/v4"
+
+	"github.com/weir/weir/internal/account"
+	"github.com/weir/weir/internal/fault"
+	"github.com/weir/weir/views"
+)
+
+const loginForm, setupForm = "login", "setup"
+
+func (s *console) showLogin(v *visit) error {
+	if who, err := s.Accounts.Authenticate(v.ctx, v.cookie(sessionCookie)); err == nil {
+		return v.redirect(localPath(v.c.QueryParam("next"), homeOf(who)))
+	}
+	return s.renderLogin(v, focus{id: loginForm, values: v.c.QueryParams()})
+}
+
+func (s *console) renderLogin(v *visit, f focus) error {
+	needsSetup, err := s.Accounts.NeedsSetup(v.ctx)
+	if err != nil {
+		return err
+	}
+	return f.logged(v.render(f.status(), views.Login(f.form(loginForm, "/login", "email", "password"), needsSetup)))
+}
+
+func (s *console) signIn(v *visit) error {
+	session, err := s.Accounts.SignIn(v.ctx, account.Attempt{
+		Email: v.typed("email"), Password: v.posted.Get("password"),
+		Address: clientAddress(v.c), BrowserProof: v.cookie(browserCookie),
+	})
+	if err != nil {
+		return s.renderLogin(v, v.rejected(loginForm, err))
+	}
+	// The browser is about to forget any session that it had.
+	if err := s.Accounts.SignOut(v.ctx, v.cookie(sessionCookie)); err != nil {
+		return err
+	}
+	v.keep(session)
+	return v.redirect(localPath(v.typed("next"), homeOf(session.Account)))
+}
+
+func (v *visit) keep(session account.Session) {
+	v.setCookie(sessionCookie, session.Token)
+	v.setCookie(browserCookie, session.BrowserProof)
+}
+
+// clientAddress believes a forwarding header only if the server has been told which proxies to trust.
+func clientAddress(c echo.Context) netip.Addr {
+	extract := c.Echo().IPExtractor
+	if extract == nil {
+		extract = echo.ExtractIPDirect()
+	}
+	// Whatever has no address is throttled as one client.
+	address, _ := netip.ParseAddr(extract(c.Request()))
+	return address
+}
+
+func (s *console) signOut(v *visit) error {
+	if err := s.Accounts.SignOut(v.ctx, v.cookie(sessionCookie)); err != nil {
+		return err
+	}
+	v.setCookie(sessionCookie, "")
+	return v.redirect("/login")
+}
+
+func (s *console) showSetup(v *visit) error {
+	if err := s.Accounts.CheckSetupToken(v.ctx, v.c.QueryParam("token")); err != nil {
+		return err
+	}
+	return renderSetup(v, focus{id: setupForm, values: v.c.QueryParams()})
+}
+
+func renderSetup(v *visit, f focus) error {
+	return f.logged(v.render(f.status(), views.Setup(f.form(setupForm, "/setup", "email", "password"), account.MinPasswordLength)))
+}
+
+func (s *console) setUp(v *visit) error {
+	session, err := s.Accounts.Setup(v.ctx, v.typed("token"), v.typed("email"), v.posted.Get("password"))
+	if fault.Is(err, fault.NotFound) {
+		return err
+	}
+	if err != nil {
+		return renderSetup(v, v.rejected(setupForm, err))
+	}
+	v.keep(session)
+	return v.redirect(homeOf(session.Account))
+}

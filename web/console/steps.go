@@ -1,0 +1,38 @@
+package console
+
+import (
+	"net/url"
+	"time"
+
+	"github.com/weir/weir/internal/account"
+	"github.com/weir/weir/internal/fault"
+	"github.com/weir/weir/internal/report"
+	"github.com/weir/weir/views/ui"
+)
+
+// firstSteps lead a tenant to its first call. One that has ever had a call gets none.
+func (s *console) firstSteps(v *visit, hasBudget bool) ([]ui.Step, error) {
+	ever, err := s.Reports.Total(v.ctx, v.tenant.ID, report.Range{From: time.Unix(0, 0)}, report.Filter{})
+	if err != nil || ever.Requests > 0 {
+		return nil, err
+	}
+	model, modelErr := firstOf(v, s.Policy.Models())
+	team, teamErr := firstOf(v, s.Policy.Teams(v.tenant.ID))
+	key, keyErr := firstOf(v, s.Policy.Keys(v.tenant.ID))
+
+	path := tenantPath(v.tenant.Name)
+	addModel := ui.Step{Title: "Add a model", Detail: "Ask the operator to give one a price.", Done: model.Name != ""}
+	if v.account.Role == account.Operator {
+		addModel.URL = formPath(operatorPath, modelForm) + "?" + url.Values{"next": {path}}.Encode()
+	}
+	if addModel.Done || addModel.URL != "" {
+		addModel.Detail = "Its prices turn tokens into dollars."
+	}
+	return []ui.Step{
+		addModel,
+		{Title: "Add a team", Detail: "Spend is counted by team.", URL: formPath(path, teamForm), Done: team.Name != ""},
+		{Title: "Set a budget", Detail: "Calls that would pass it are refused.", URL: formPath(path, budgetForm), Done: hasBudget},
+		{Title: "Make a key", Detail: "It comes with commands to paste.", URL: formPath(path, keyForm), Done: key.Name != ""},
+		{Title: "Send calls", Detail: "Run one of the key’s commands, and watch this page."},
+	}, fault.First(modelErr, teamErr, keyErr)
+}

@@ -1,0 +1,99 @@
+package console
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"net/url"
+	"strings"
+
+	"github.com/a-h/templ"
+	"github.com/labstack/echo/v4"
+
+	"github.com/weir/weir/internal/account"
+	"github.com/weir/weir/internal/fault"
+	"github.com/weir/weir/internal/policy"
+	"github.com/weir/weir/internal/trace"
+	"github.com/weir/weir/views"
+	"github.com/weir/weir/web/middleware"
+)
+
+// visit is one request that has passed its route's guards.
+type visit struct {
+	c     echo.Context
+	ctx   context.Context
+	https bool
+	// account is set unless the route is for anyone.
+	account account.Account
+	// tenant is set under /t/.
+	tenant policy.Tenant
+	// posted is the body of a POST.
+	posted url.Values
+}
+
+// render writes nothing unless the whole page renders.
+func (v *visit) render(status int, page templ.Component) error {
+	buffer := templ.GetBuffer()
+	defer templ.ReleaseBuffer(buffer)
+	if err := page.Render(v.ctx, buffer); err != nil {
+		return err
+	}
+	return v.c.HTMLBlob(status, buffer.Bytes())
+}
+
+func (v *visit) redirect(path string) error { return v.c.Redirect(http.StatusSeeOther, path) }
+
+// done ends a form that succeeded. The next page says what it did.
+func (v *visit) done(path, message string) error {
+	v.setFlash(message)
+	return v.redirect(path)
+}
+
+// fail shows the error as a page, and returns it for the log.
+func (v *visit) fail(err error) error {
+	failure := middleware.Fault(err)
+	status := middleware.Status(failure.Code)
+	title, traceID := "That did not work", ""
+	switch {
+	case status == http.StatusNotFound:
+		title = "Page not found"
+	case status == http.StatusForbidden:
+		title = "Not allowed"
+	case status >= http.StatusInternalServerError:
+		title, traceID = "Something went wrong", trace.ID(v.ctx)
+	}
+	return errors.Join(err, v.render(status, views.Error(title, failure.Message, traceID)))
+}
+
+func (v *visit) askToSignIn() error {
+	request := v.c.Request()
+	if request.Header.Get("HX-Request") != "" {
+		// A redirect would be followed unseen. Reloading brings the page itself here.
+		v.c.Response().Header().Set("HX-Refresh", "true")
+		return v.c.NoContent(http.StatusNoContent)
+	}
+	if request.URL.Path == "/" {
+		return v.redirect("/login")
+	}
+	return v.redirect("/login?" + url.Values{"next": {request.URL.RequestURI()}}.Encode())
+}
+
+func notFound() error { return middleware.Fault(echo.ErrNotFound) }
+
+func forbidden(message string) error { return fault.New(fault.Forbidden, "%s", message) }
+
+// localPath returns next if it is a path on this site, and otherwise the fallback.
+func localPath(next, fallback string) string {
+	// Browsers read a backslash as a slash and drop tabs and line breaks, and Parse refuses those.
+	if _, err := url.Parse(next); err != nil || !strings.HasPrefix(next, "/") || strings.HasPrefix(next, "//") || strings.Contains(next, `\`) {
+		return fallback
+	}
+	return next
+}
+
+func isAPI(path string) bool {
+	first, _, _ := strings.Cut(strings.TrimPrefix(path, "/"), "/")
+	return first == "v1" || first == "admin"
+}
+
+func tenantPath(name string) string { return "/t/" + url.PathEscape(name) }
