@@ -1,9 +1,10 @@
 package policy
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
-	"reflect"
+	"maps"
 
 	"github.com/weir/weir/db"
 	"github.com/weir/weir/internal/fault"
@@ -106,34 +107,24 @@ func saveModel(ctx context.Context, e *edit, name string, before *Model, m Model
 // savePrices returns the id of the model's price row, which is a new one only if the prices or the provider changed.
 func (e *edit) savePrices(ctx context.Context, name string, before *Model, m Model) (int64, error) {
 	// Compile rewrites what it is given, and the caller's document may be shared.
-	prices, err := throughJSON(m.Prices)
-	if err != nil {
-		return 0, err
+	prices := *m.Prices
+	prices.Units, prices.ServiceTiers = maps.Clone(prices.Units), maps.Clone(prices.ServiceTiers)
+	if prices.LongContext != nil {
+		prices.LongContext = new(*prices.LongContext)
 	}
 	if _, err := prices.Compile(); err != nil {
 		return 0, fault.Within("prices", err)
 	}
-	// The stored prices were read from JSON, which has no empty maps.
-	if prices, err = throughJSON(prices); err != nil {
-		return 0, err
-	}
-	if before != nil && before.Provider == m.Provider && reflect.DeepEqual(before.Prices, prices) {
-		return before.priceID, nil
-	}
+	old := valueOr(before, Model{})
 	column, err := json.Marshal(prices)
-	if err != nil {
+	oldColumn, oldErr := json.Marshal(old.Prices)
+	if err := fault.First(err, oldErr); err != nil {
 		return 0, err
+	}
+	if old.Provider == m.Provider && bytes.Equal(oldColumn, column) {
+		return old.priceID, nil
 	}
 	return e.q.PriceInsert(ctx, db.PriceInsertParams{Model: name, Provider: m.Provider, Prices: column, CreatedAt: e.now})
-}
-
-func throughJSON(prices *pricing.Prices) (copied *pricing.Prices, err error) {
-	text, err := json.Marshal(prices)
-	if err != nil {
-		return nil, err
-	}
-	err = json.Unmarshal(text, &copied)
-	return copied, err
 }
 
 // checkModelNames keeps models' names and aliases in one namespace.
