@@ -29,7 +29,9 @@ type Page[T any] struct {
 func BadCursor() error { return fault.Invalid("cursor", "must be the next of an earlier page") }
 
 // BadSize is the error for a page size out of range.
-func BadSize() error { return fault.Invalid("limit", "must be a whole number between 1 and %d", MaxSize) }
+func BadSize() error {
+	return fault.Invalid("limit", "must be a whole number between 1 and %d", MaxSize)
+}
 
 // Fetch reads a page by keyset. read returns up to size items, starting at the key first, or at the beginning if it is "".
 func Fetch[T any](request Request, key func(T) string, read func(first string, size int32) ([]T, error)) (Page[T], error) {

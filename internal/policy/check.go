@@ -28,6 +28,9 @@ func checkRecordName(kind Kind, name string) error {
 	return fault.CheckName("name", name)
 }
 
+// storable reports whether Postgres could hold the text. Nothing has a name that it could not.
+func storable(text string, maxBytes int) bool { return fault.CheckText("", text, maxBytes) == nil }
+
 // conflict blames a field whose value is well formed but taken.
 func conflict(field, problem string, args ...any) error {
 	err := fault.Invalid(field, problem, args...)
@@ -69,7 +72,7 @@ func checkFeatures(features map[string]bool) error {
 		return err
 	}
 	for _, name := range slices.Sorted(maps.Keys(features)) {
-		if name == "" || fault.CheckText("features", name, maxFeatureBytes) != nil {
+		if name == "" || !storable(name, maxFeatureBytes) {
 			return fault.Invalid("features", "must have names of 1 to %d bytes of text, not %.70q", maxFeatureBytes, name)
 		}
 	}

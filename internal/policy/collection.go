@@ -44,7 +44,7 @@ type lister[T any] func(ctx context.Context, q *db.Queries, s span) ([]T, error)
 
 // find returns nil when nothing has the name.
 func find[T Document](ctx context.Context, q *db.Queries, list lister[T], tenantID int64, name string) (*T, error) {
-	if fault.CheckName("name", name) != nil {
+	if !storable(name, fault.MaxNameBytes) {
 		return nil, nil
 	}
 	docs, err := list(ctx, q, span{tenantID, name, 1})
@@ -176,7 +176,7 @@ func (c Collection[T]) permit(ctx context.Context) error {
 
 // lock takes the locks for a change to the named resource and then reads it.
 func (c Collection[T]) lock(ctx context.Context, e *edit, name string) (*T, error) {
-	if fault.CheckName("name", name) != nil {
+	if !storable(name, fault.MaxNameBytes) {
 		return nil, Missing(c.kind, name)
 	}
 	var err error

@@ -29,7 +29,7 @@ func listLimits(ctx context.Context, q *db.Queries, s span) ([]Limit, error) {
 
 // findLimit returns the tenant's, its tiers' or its plan's limit of that full name, or nil.
 func (e *edit) findLimit(ctx context.Context, fullName string) (*db.Limit, error) {
-	if fault.CheckText("name", fullName, maxFullNameBytes) != nil {
+	if !storable(fullName, maxFullNameBytes) {
 		return nil, nil
 	}
 	row, err := e.q.LimitByName(ctx, db.LimitByNameParams{TenantID: e.tenant.ID, Plan: e.tenant.Plan, Name: fullName})

@@ -42,7 +42,7 @@ func TestBadLimits(t *testing.T) {
 		budget(`"meter": "dollars"`):    "meter",
 		budget(`"meter": "units."`):     "meter",
 		budget(`"meter": "units.a b"`):  "meter",
-		budget(`"ammount": "5"`):        "ammount",
+		budget(`"amuont": "5"`):         "amuont",
 		budget(`"channels": ["email"]`): "channels",
 
 		`{"scope": "tenant", "meter": "cost", "window": "total"}`:                 "amount",
