@@ -76,7 +76,7 @@ func (q *Queries) EntriesAfter(ctx context.Context, arg EntriesAfterParams) ([]E
 const entriesAppend = `-- name: EntriesAppend :one
 WITH head AS (
     UPDATE heads SET last_entry = last_entry + $1::bigint, changed_by = pg_current_xact_id()
-    WHERE heads.tenant_id = $2::bigint AND counting_version = $3::bigint AND policy_version <= $4::bigint
+    WHERE heads.tenant_id = $2::bigint AND zone_version <= $3::bigint AND policy_version <= $4::bigint
     RETURNING last_entry - $1::bigint AS before
 ), e AS MATERIALIZED (
     SELECT head.before, given.ordinal, given.call_id, given.step, given.at, given.local_day, given.kind, given.reason, given.author, given.team, given.user_name, given.key_name, given.model, given.provider, given.tier, given.run, given.service_tier, given.price_id, given.requests, given.input_tokens, given.cache_read_tokens, given.cache_write_tokens, given.cache_write_1h_tokens, given.output_tokens, given.reasoning_tokens, given.audio_input_tokens, given.audio_output_tokens, given.cost, given.estimated_cost, given.units, given.unit, given.quantity FROM head, (SELECT
@@ -139,7 +139,7 @@ SELECT head.before::bigint FROM head
 type EntriesAppendParams struct {
 	Count              int64
 	TenantID           int64
-	CountingVersion    int64
+	ZoneVersion        int64
 	PolicyVersion      int64
 	Ordinals           []int64
 	CallIds            []uuid.UUID
@@ -186,7 +186,7 @@ func (q *Queries) EntriesAppend(ctx context.Context, arg EntriesAppendParams) (i
 	row := q.db.QueryRow(ctx, entriesAppend,
 		arg.Count,
 		arg.TenantID,
-		arg.CountingVersion,
+		arg.ZoneVersion,
 		arg.PolicyVersion,
 		arg.Ordinals,
 		arg.CallIds,

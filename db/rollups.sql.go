@@ -145,9 +145,11 @@ func (q *Queries) RollupsCompare(ctx context.Context, arg RollupsCompareParams) 
 }
 
 const rollupsDropDays = `-- name: RollupsDropDays :exec
-DELETE FROM rollups WHERE tenant_id = $1 AND level = 2
+WITH marked AS (UPDATE heads SET zone_version = policy_version WHERE heads.tenant_id = $1)
+DELETE FROM rollups WHERE rollups.tenant_id = $1 AND level = 2
 `
 
+// Marking the head turns away bookings whose days were worked out in the old zone.
 func (q *Queries) RollupsDropDays(ctx context.Context, tenantID int64) error {
 	_, err := q.db.Exec(ctx, rollupsDropDays, tenantID)
 	return err

@@ -64,8 +64,9 @@ CREATE INDEX ON tenants (plan);
 CREATE TABLE heads (
     tenant_id        bigint PRIMARY KEY,
     policy_version   bigint NOT NULL DEFAULT 0,
-    -- The policy version that last changed which counters or rollups an entry reaches.
+    -- The policy versions that last changed which counters an entry reaches, and which day's rollup.
     counting_version bigint NOT NULL DEFAULT 0,
+    zone_version     bigint NOT NULL DEFAULT 0,
     last_entry       bigint NOT NULL DEFAULT 0,
     -- Not indexed, so that updates stay within the page.
     changed_by       xid8   NOT NULL DEFAULT pg_current_xact_id()

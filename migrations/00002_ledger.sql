@@ -43,6 +43,9 @@ CREATE TABLE entries (
 CREATE INDEX ON entries (tenant_id, seq);
 CREATE INDEX ON entries (tenant_id, user_name, at);
 CREATE INDEX ON entries (tenant_id, run) WHERE run <> '';
+-- For the list of single calls: the dearest first, and the releases, which no rollup leads to.
+CREATE INDEX ON entries (tenant_id, cost, at);
+CREATE INDEX ON entries (tenant_id, at) WHERE requests = 0;
 
 -- +goose StatementBegin
 CREATE FUNCTION refuse_ledger_change() RETURNS trigger LANGUAGE plpgsql AS $$

@@ -37,7 +37,3 @@ CREATE TABLE refusal_writers (
     batch      bigint NOT NULL,
     written_at timestamptz NOT NULL
 );
-
--- For the list of single calls: the dearest first, and the releases, which no rollup leads to.
-CREATE INDEX ON entries (tenant_id, cost, at);
-CREATE INDEX ON entries (tenant_id, at) WHERE requests = 0;

@@ -4,7 +4,7 @@
 -- carries that unit's quantity into the rollups.
 WITH head AS (
     UPDATE heads SET last_entry = last_entry + @count::bigint, changed_by = pg_current_xact_id()
-    WHERE heads.tenant_id = @tenant_id::bigint AND counting_version = @counting_version::bigint AND policy_version <= @policy_version::bigint
+    WHERE heads.tenant_id = @tenant_id::bigint AND zone_version <= @zone_version::bigint AND policy_version <= @policy_version::bigint
     RETURNING last_entry - @count::bigint AS before
 ), e AS MATERIALIZED (
     SELECT head.before, given.* FROM head, (SELECT

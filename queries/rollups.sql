@@ -11,7 +11,9 @@ SELECT coalesce(min(moment), 'epoch')::timestamptz AS first, coalesce(max(moment
 SELECT time_zone FROM tenants WHERE id = $1;
 
 -- name: RollupsDropDays :exec
-DELETE FROM rollups WHERE tenant_id = $1 AND level = 2;
+-- Marking the head turns away bookings whose days were worked out in the old zone.
+WITH marked AS (UPDATE heads SET zone_version = policy_version WHERE heads.tenant_id = $1)
+DELETE FROM rollups WHERE rollups.tenant_id = $1 AND level = 2;
 
 -- name: RollupsBuildDays :exec
 INSERT INTO rollups (

@@ -54,14 +54,11 @@ func (s *Service) rule(ctx context.Context, in *intent, model string) (*ruling, 
 		d, err = s.draft(r, in, model)
 		return err
 	}
+	view, err := s.consult(t, judge)
+	if err != nil {
+		return nil, err
+	}
 	for try, stale := 0, 0; try < maxTries; try++ {
-		view, err := s.consult(t, judge)
-		if err != nil {
-			return nil, err
-		}
-		if stale >= strictTries {
-			view.PolicyVersion = anyVersion
-		}
 		decision, err := s.limiter.Reserve(view, in.reservation(d, loadFailed != nil))
 		if err == nil {
 			return s.conclude(ctx, in, d, decision)
@@ -74,16 +71,19 @@ func (s *Service) rule(ctx context.Context, in *intent, model string) (*ruling, 
 			loadFailed = s.load(t, d.Gauges, loading)
 			continue
 		}
-		if _, ok := errors.AsType[*limiter.StaleError](err); ok {
-			stale++
-		}
-		if err = s.overcome(t, err); err != nil {
+		if err := s.overcome(t, err); err != nil {
 			blind, err := s.ruleUnread(ctx, in, model, err)
 			if err != nil || !blind.admitted {
 				// Redis may have taken the hold and lost the reply.
 				s.abandon(t, d.Ticket.Call, in.idempotency)
 			}
 			return blind, err
+		}
+		if view, err = s.consult(t, judge); err != nil {
+			return nil, err
+		}
+		if stale++; stale >= strictTries {
+			view.PolicyVersion = anyVersion
 		}
 	}
 	return nil, unavailable(errTooManyTries)

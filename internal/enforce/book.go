@@ -105,7 +105,7 @@ func (s *Service) commit(t *tenant, requests []*commitRequest) error {
 }
 
 func (s *Service) commitUnder(t *tenant, settings rules.Settings, requests []*commitRequest) error {
-	owner := ledger.Tenant{ID: t.ID, Zone: settings.Calendar.Zone, CountingVersion: settings.CountingVersion, PolicyVersion: anyVersion}
+	owner := ledger.Tenant{ID: t.ID, Zone: settings.Calendar.Zone, ZoneVersion: settings.Version, PolicyVersion: anyVersion}
 	bookings := make([]ledger.Booking, 0, len(requests))
 	for _, request := range requests {
 		bookings, owner.PolicyVersion = append(bookings, request.bookings...), min(owner.PolicyVersion, request.version)

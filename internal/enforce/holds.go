@@ -12,6 +12,7 @@ import (
 	"github.com/weir/weir/internal/fault"
 	"github.com/weir/weir/internal/ledger"
 	"github.com/weir/weir/internal/limiter"
+	"github.com/weir/weir/internal/paging"
 	"github.com/weir/weir/internal/rules"
 )
 
@@ -35,31 +36,28 @@ type Hold struct {
 	Noted bool `json:"noted"`
 }
 
-// HoldPage is some of a tenant's holds, the first to expire first.
-type HoldPage struct {
-	Items []Hold  `json:"items"`
-	Next  *string `json:"next"`
-	Total int64   `json:"total"`
-}
-
-// Holds lists open reservations. Holds come and go, so a later page may skip or repeat some.
-func (s *Service) Holds(ctx context.Context, tenantID int64, cursor string, pageSize int) (HoldPage, error) {
-	skip, err := strconv.ParseUint("0"+cursor, 10, 31)
+// Holds lists open reservations, the first to expire first. Holds come and go, so a later page may skip or repeat some.
+func (s *Service) Holds(ctx context.Context, tenantID int64, request paging.Request) (page paging.Page[Hold], err error) {
+	size, err := paging.Size(request.Size)
 	if err != nil {
-		return HoldPage{}, fault.Invalid("cursor", "must be the next of an earlier page")
+		return page, err
 	}
-	holds, total, err := s.limiter.Holds(ctx, tenantID, int64(skip), int64(pageSize))
+	skip, err := strconv.ParseUint("0"+request.Cursor, 10, 31)
 	if err != nil {
-		return HoldPage{}, unavailable(err)
+		return page, paging.BadCursor()
 	}
-	page := HoldPage{Items: []Hold{}, Total: total}
-	if next := int64(skip) + int64(pageSize); next < total {
+	holds, total, err := s.limiter.Holds(ctx, tenantID, int64(skip), int64(size))
+	if err != nil {
+		return page, unavailable(err)
+	}
+	page.Items = []Hold{}
+	if next := int64(skip) + int64(size); next < total {
 		page.Next = new(strconv.FormatInt(next, 10))
 	}
 	for _, hold := range holds {
 		t, err := decodeTicket(hold.Ticket)
 		if err != nil {
-			return HoldPage{}, err
+			return page, err
 		}
 		page.Items = append(page.Items, Hold{
 			ID: t.ID, At: t.At.UTC(), ExpiresAt: hold.ExpiresAt.UTC(), Team: t.Team, User: t.User, Key: t.Key, Model: t.Model,

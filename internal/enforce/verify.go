@@ -128,7 +128,7 @@ func (v *verifier) compare(ctx context.Context, t *tenant, keys []string) (compa
 		for _, sum := range slots {
 			booked = money.Sum(booked, sum)
 		}
-		if meter := counters[i].Shape.Meter; booked != used[i] {
+		if meter := counters[i].Shape.Meter; min(booked, ledger.MaxSum) != min(used[i], ledger.MaxSum) {
 			differences[counters[i].Key] = fmt.Sprintf("%s has %s in Redis and %s in the ledger", describe(counters[i]), meter.Decimal(used[i]), meter.Decimal(booked))
 		}
 	}

@@ -19,8 +19,8 @@ var ErrStale = errors.New("the tenant's policy has changed")
 type Tenant struct {
 	ID   int64
 	Zone *time.Location
-	// CountingVersion must be the head's, which proves that Zone is current.
-	CountingVersion int64
+	// ZoneVersion is the policy version that Zone was read at. The zone must not have changed since.
+	ZoneVersion int64
 	// PolicyVersion must not be behind the head's.
 	PolicyVersion int64
 }

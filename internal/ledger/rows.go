@@ -17,7 +17,7 @@ type rows struct {
 
 func newRows(tenant Tenant, now time.Time, expected int) *rows {
 	r := &rows{calendar: calendar.Calendar{Zone: tenant.Zone}}
-	r.TenantID, r.CountingVersion, r.PolicyVersion, r.BookedAt = tenant.ID, tenant.CountingVersion, tenant.PolicyVersion, now
+	r.TenantID, r.ZoneVersion, r.PolicyVersion, r.BookedAt = tenant.ID, tenant.ZoneVersion, tenant.PolicyVersion, now
 	preallocate(expected, &r.Kinds, &r.Reasons, &r.Authors, &r.Teams, &r.Users, &r.Keys, &r.Models, &r.Providers, &r.Tiers,
 		&r.Runs, &r.ServiceTiers, &r.Units, &r.UnitNames)
 	preallocate(expected, &r.Ordinals, &r.PriceIds, &r.Requests, &r.InputTokens, &r.CacheReadTokens, &r.CacheWriteTokens,

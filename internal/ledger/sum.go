@@ -36,6 +36,9 @@ type Subtotal struct {
 	Charge
 }
 
+// MaxSum is where a sum stops: four times the largest limit, and small enough to add two.
+const MaxSum = 4 * int64(money.Max)
+
 // AllTime holds every entry.
 func AllTime() calendar.Period {
 	return calendar.Period{Start: time.Unix(0, 0), End: time.Date(2200, 1, 1, 0, 0, 0, 0, time.UTC)}
@@ -97,8 +100,8 @@ WITH span AS (
     SELECT * FROM entries WHERE tenant_id = $1 AND seq > (SELECT min(through) FROM span)
 )
 SELECT s.probe, f.model, CASE WHEN s.slot_ms = 0 THEN 0 ELSE (extract(epoch FROM f.at) * 1000)::bigint / s.slot_ms END,
-    sum(f.sign * f.requests)::bigint, least(sum(f.sign * f.prompt), 4e18)::bigint, least(sum(f.sign * f.output_tokens), 4e18)::bigint,
-    least(sum(f.sign * f.cost), 9e18)::bigint, least(coalesce(sum(f.sign * f.quantity), 0), 9e18)::bigint
+    sum(f.sign * f.requests)::bigint, least(sum(f.sign * f.prompt), %[4]d)::bigint, least(sum(f.sign * f.output_tokens), %[4]d)::bigint,
+    least(sum(f.sign * f.cost), %[4]d)::bigint, least(coalesce(sum(f.sign * f.quantity), 0), %[4]d)::bigint
 FROM span AS s, LATERAL (
     SELECT 1 AS sign, x.start AS at, %[1]s, CASE WHEN x.unit = s.unit THEN x.quantity END AS quantity FROM rollups AS x
     WHERE s.level > 0 AND x.tenant_id = $1 AND x.level = s.level AND x.start >= s.since AND x.start < s.until %[2]s %[3]s
@@ -124,7 +127,7 @@ func (f Filter) sql() string {
 	if f.User != nil || f.Key != nil {
 		partialIndex = "AND x.level >= 3"
 	}
-	return fmt.Sprintf(sumSQL, measures, conditions.String(), partialIndex)
+	return fmt.Sprintf(sumSQL, measures, conditions.String(), partialIndex, MaxSum)
 }
 
 // spanColumns are the parameters of sumSQL.

@@ -16,7 +16,7 @@ import (
 const (
 	commitTimeout = 30 * time.Second
 	pushTimeout   = 2 * time.Second
-	// pollWait outlasts the two seconds for which a node trusts its last poll of Postgres.
+	// pollWait outlasts two of the polls by which every node learns of an edit from Postgres.
 	pollWait = 2200 * time.Millisecond
 )
 

@@ -8,6 +8,7 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"github.com/weir/weir/internal/audit"
+	"github.com/weir/weir/internal/enforce"
 	"github.com/weir/weir/internal/policy"
 	"github.com/weir/weir/internal/refusal"
 	"github.com/weir/weir/internal/report"
@@ -21,6 +22,7 @@ type Deps struct {
 	Audit         *audit.Log
 	Reports       *report.Reports
 	Refusals      *refusal.Log
+	Enforce       *enforce.Service
 }
 
 type server struct {
@@ -47,5 +49,9 @@ func Mount(e *echo.Echo, deps Deps) {
 	s.tenantRoute(http.MethodGet, "/audit", s.tenantAudit)
 	s.tenantRoute(http.MethodGet, "/usage", s.usage)
 	s.tenantRoute(http.MethodGet, "/events", s.events)
+	s.tenantRoute(http.MethodPost, "/events", s.importEvents)
+	s.tenantRoute(http.MethodGet, "/limits/:name/status", s.limitStatus)
+	s.tenantRoute(http.MethodGet, "/holds", s.holds)
+	s.tenantRoute(http.MethodDelete, "/holds/:id", s.releaseHold)
 	s.tenantRoute(http.MethodGet, "/refusals", s.refusals)
 }

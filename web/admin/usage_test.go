@@ -114,8 +114,8 @@ func (a *reportAPI) tenant(name string) ledger.Tenant {
 	var tenant ledger.Tenant
 	var zone string
 	err := a.env.Pool.QueryRow(a.t.Context(), `
-		SELECT id, time_zone, counting_version, policy_version FROM tenants JOIN heads ON tenant_id = id WHERE name = $1`, name,
-	).Scan(&tenant.ID, &zone, &tenant.CountingVersion, &tenant.PolicyVersion)
+		SELECT id, time_zone, policy_version, policy_version FROM tenants JOIN heads ON tenant_id = id WHERE name = $1`, name,
+	).Scan(&tenant.ID, &zone, &tenant.ZoneVersion, &tenant.PolicyVersion)
 	a.must(err)
 	tenant.Zone, err = calendar.LoadZone(zone)
 	a.must(err)

@@ -37,7 +37,10 @@ function operations.audit(op)
     key, at = unpack_at('<I2c0', op, at)
     taken[key] = {}
   end
-  for _, hold in ipairs(call('HVALS', HOLDS)) do
+  local all, holds = call('HGETALL', HOLDS), {}
+  for i = 1, #all, 2 do holds[all[i]] = all[i + 1] end
+  for id, hold in pairs(written) do holds[id] = hold or nil end
+  for _, hold in pairs(holds) do
     local taken_at, _, _, takes = unpack_at('<ddBI4c0', hold)
     at = 1
     while at <= #takes do

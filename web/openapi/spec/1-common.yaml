@@ -144,6 +144,7 @@ components:
         field: {type: string, description: The input at fault., example: "limits[2].amount"}
         limit: {type: string, description: "NAME, tier.TIER.NAME or plan.NAME."}
         subject: {type: string, example: "user:ana"}
+        meter: {$ref: "#/components/schemas/Meter"}
         amount: {$ref: "#/components/schemas/Decimal"}
         used: {$ref: "#/components/schemas/Decimal"}
         held: {$ref: "#/components/schemas/Decimal"}

@@ -12,7 +12,7 @@ paths:
         "200":
           description: Admitted. Make the call with this model and cap, then settle or release it.
           headers: &rateHeaders
-            RateLimit: {description: The tightest limit that applies., schema: {type: string, example: "limit=30, remaining=12, reset=18"}}
+            RateLimit: {description: The tightest limit on requests that applies., schema: {type: string, example: "limit=30, remaining=12, reset=18"}}
             RateLimit-Policy: {schema: {type: string, example: "30;w=60"}}
             X-RateLimit-Limit: {schema: {type: string}}
             X-RateLimit-Remaining: {schema: {type: string}}
@@ -72,7 +72,7 @@ paths:
               properties:
                 id: {type: string}
                 reason: {type: string, enum: [provider_error, timeout, not_sent, cancelled]}
-                retry_after_seconds: {type: integer, minimum: 0, description: The wait that the provider asked for.}
+                retry_after_seconds: {type: number, minimum: 0, maximum: 86400, description: The wait that the provider asked for.}
       responses:
         "200":
           description: Released.
@@ -144,6 +144,9 @@ paths:
       description: Keys with gateway access may ask too.
       parameters:
         - {name: user, in: query, schema: {$ref: "#/components/schemas/Name"}}
+        - {name: team, in: query, schema: {$ref: "#/components/schemas/Name"}}
+        - {name: tier, in: query, schema: {$ref: "#/components/schemas/Name"}}
+        - {name: run, in: query, schema: {$ref: "#/components/schemas/Name"}}
       responses:
         "200":
           description: The limits that apply to the user.
@@ -213,6 +216,7 @@ components:
       properties:
         model: {$ref: "#/components/schemas/Name"}
         usage: {$ref: "#/components/schemas/Usage"}
+        service_tier: {type: string}
         user: {$ref: "#/components/schemas/Name"}
         team: {$ref: "#/components/schemas/Name"}
         tier: {$ref: "#/components/schemas/Name"}
@@ -226,14 +230,15 @@ components:
         model: {type: string, description: "The model to call, after any downgrade."}
         max_output_tokens: {$ref: "#/components/schemas/Count"}
         expires_at: {$ref: "#/components/schemas/Time"}
-        reserved:
-          type: object
-          required: [tokens, cost]
-          properties:
-            tokens: {type: integer, format: int64}
-            cost: {$ref: "#/components/schemas/Decimal"}
+        reserved: {$ref: "#/components/schemas/Estimate"}
         notices: {$ref: "#/components/schemas/Notices"}
         features: {$ref: "#/components/schemas/Features"}
+    Estimate:
+      type: object
+      required: [tokens, cost]
+      properties:
+        tokens: {type: integer, format: int64}
+        cost: {$ref: "#/components/schemas/Decimal"}
     Notices:
       type: array
       description: One for each quota of which 80% or more is used or held, this call included.
@@ -244,7 +249,7 @@ components:
           code: {type: string, enum: [near_limit]}
           limit: {type: string}
           message: {type: string, description: Fit to show an end user.}
-          percent: {type: number}
+          percent: {type: integer}
           remaining: {$ref: "#/components/schemas/Decimal"}
           resets_at: {$ref: "#/components/schemas/ResetsAt"}
     Quota:
@@ -253,14 +258,6 @@ components:
       properties:
         limits:
           type: array
-          items:
-            type: object
-            required: [name, meter, amount, remaining]
-            properties:
-              name: {type: string}
-              meter: {$ref: "#/components/schemas/Meter"}
-              amount: {$ref: "#/components/schemas/Decimal"}
-              remaining: {$ref: "#/components/schemas/Decimal"}
-              resets_at: {$ref: "#/components/schemas/ResetsAt"}
+          items: {$ref: "#/components/schemas/LimitStatus"}
         notices: {$ref: "#/components/schemas/Notices"}
         features: {$ref: "#/components/schemas/Features"}

@@ -189,8 +189,12 @@ components:
   schemas:
     LimitStatus:
       type: object
-      required: [amount, used, held, remaining]
+      description: The amount includes grants. For a bucket it is the burst.
+      required: [name, subject, meter, amount, used, held, remaining]
       properties:
+        name: {type: string}
+        subject: {type: string, example: "team:ml"}
+        meter: {$ref: "#/components/schemas/Meter"}
         amount: &decimal {$ref: "#/components/schemas/Decimal"}
         used: *decimal
         held: *decimal
@@ -215,6 +219,8 @@ components:
             at: &time {$ref: "#/components/schemas/Time"}
             expires_at: *time
             run: {type: string}
+            reserved: {$ref: "#/components/schemas/Estimate"}
+            noted: {type: boolean, description: "The call ended during a Postgres outage, and waits to be booked."}
     Amounts:
       type: object
       required: [requests, input_tokens, cache_read_tokens, cache_write_tokens, cache_write_1h_tokens, output_tokens, total_tokens, cost, estimated_cost]

@@ -1,0 +1,105 @@
+package node
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgxpool"
+	"github.com/redis/go-redis/v9"
+
+	"github.com/weir/weir/internal/limiter"
+	"github.com/weir/weir/internal/policy"
+	"github.com/weir/weir/migrations"
+)
+
+const (
+	poolSize       = 8
+	connectTimeout = 5 * time.Second
+)
+
+// stores are a node's connections. Calls have a pool of their own, so that slow reports cannot hold up a settlement.
+type stores struct {
+	calls, general *pgxpool.Pool
+	redis          redis.UniversalClient
+	limiter        *limiter.Limiter
+}
+
+func openStores(ctx context.Context, config Config) (_ *stores, err error) {
+	s := &stores{}
+	defer func() {
+		if err != nil {
+			s.close()
+		}
+	}()
+	if s.redis, err = limiter.NewClient(config.RedisURL); err != nil {
+		return nil, fmt.Errorf("WEIR_REDIS_URL is not valid: %w", err)
+	}
+	if s.general, err = OpenDatabase(ctx, config.DatabaseURL); err != nil {
+		return nil, err
+	}
+	if s.calls, err = newPool(ctx, config.DatabaseURL); err != nil {
+		return nil, err
+	}
+	namespace, err := policy.InstallationID(ctx, s.general)
+	if err != nil {
+		return nil, fmt.Errorf("cannot use Postgres (WEIR_DATABASE_URL): %w", err)
+	}
+	s.limiter = limiter.New(s.redis, limiter.Options{Namespace: namespace, Timeout: config.RedisTimeout, Clock: config.Clock})
+	ctx, cancel := context.WithTimeout(ctx, connectTimeout)
+	defer cancel()
+	if err := s.limiter.Check(ctx); err != nil {
+		return nil, fmt.Errorf("cannot use Redis (WEIR_REDIS_URL): %w", err)
+	}
+	return s, nil
+}
+
+// OpenDatabase connects to Postgres and migrates it.
+func OpenDatabase(ctx context.Context, url string) (*pgxpool.Pool, error) {
+	pool, err := newPool(ctx, url)
+	if err != nil {
+		return nil, err
+	}
+	if err = pool.Ping(ctx); err == nil {
+		err = migrations.Up(ctx, pool)
+	}
+	if err != nil {
+		pool.Close()
+		return nil, fmt.Errorf("cannot use Postgres (WEIR_DATABASE_URL): %w", err)
+	}
+	return pool, nil
+}
+
+func newPool(ctx context.Context, url string) (*pgxpool.Pool, error) {
+	config, err := pgxpool.ParseConfig(url)
+	if err != nil {
+		// The parser's own message quotes the URL, and cannot always hide its password.
+		return nil, errors.New("WEIR_DATABASE_URL is not valid: it must look like postgres://user:password@host:5432/database")
+	}
+	if !strings.Contains(url, "pool_max_conns") {
+		config.MaxConns = poolSize
+	}
+	if config.ConnConfig.ConnectTimeout == 0 {
+		config.ConnConfig.ConnectTimeout = connectTimeout
+	}
+	config.AfterConnect = func(ctx context.Context, conn *pgx.Conn) error {
+		// Compiling a short query costs more than running it. A node that vanishes must not keep a tenant's head locked.
+		_, err := conn.Exec(ctx, "SET jit = off; SET idle_in_transaction_session_timeout = '30s'")
+		return err
+	}
+	return pgxpool.NewWithConfig(ctx, config)
+}
+
+func (s *stores) close() {
+	for _, pool := range []*pgxpool.Pool{s.calls, s.general} {
+		if pool != nil {
+			pool.Close()
+		}
+	}
+	if s.redis != nil {
+		_ = s.redis.Close() // Nothing is in flight.
+	}
+}

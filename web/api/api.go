@@ -1,0 +1,131 @@
+// Package api serves the enforcement API: applications ask before a model call, and tell after it.
+package api
+
+import (
+	"net/http"
+	"time"
+
+	"github.com/labstack/echo/v4"
+
+	"github.com/weir/weir/internal/enforce"
+	"github.com/weir/weir/internal/money"
+	"github.com/weir/weir/internal/policy"
+	"github.com/weir/weir/web/middleware"
+)
+
+// maxBody is many times the largest valid request.
+const maxBody = 64 << 10
+
+type server struct {
+	enforce *enforce.Service
+}
+
+// Mount adds the routes under /v1.
+func Mount(e *echo.Echo, service *enforce.Service) {
+	s := &server{service}
+	e.POST("/v1/reserve", withBody(s, s.reserve))
+	e.POST("/v1/settle", withBody(s, s.settle))
+	e.POST("/v1/release", withBody(s, s.release))
+	e.POST("/v1/extend", withBody(s, s.extend))
+	e.POST("/v1/consume", withBody(s, s.consume))
+	e.GET("/v1/quota", s.quota)
+}
+
+var enforceAccess = []policy.Access{policy.AccessEnforce}
+
+// withBody checks the key before it reads the body.
+func withBody[Request any](s *server, handle func(echo.Context, enforce.Credential, *Request) error) echo.HandlerFunc {
+	return func(c echo.Context) error {
+		credential, err := s.enforce.Authenticate(middleware.Bearer(c), enforceAccess...)
+		if err != nil {
+			return err
+		}
+		var request Request
+		if err := middleware.DecodeJSON(c, maxBody, &request); err != nil {
+			return err
+		}
+		return handle(c, credential, &request)
+	}
+}
+
+type reservation struct {
+	ID              string           `json:"id"`
+	Model           string           `json:"model"`
+	MaxOutputTokens int64            `json:"max_output_tokens"`
+	ExpiresAt       time.Time        `json:"expires_at"`
+	Reserved        enforce.Estimate `json:"reserved"`
+	Notices         []enforce.Notice `json:"notices"`
+	Features        map[string]bool  `json:"features"`
+}
+
+func (s *server) reserve(c echo.Context, credential enforce.Credential, request *enforce.ReserveRequest) error {
+	request.IdempotencyKey = c.Request().Header.Get("Idempotency-Key")
+	d, err := s.enforce.Reserve(c.Request().Context(), credential, request)
+	if err != nil {
+		return err
+	}
+	return answer(c, d, &reservation{
+		ID: d.ID, Model: d.Model, MaxOutputTokens: d.MaxOutputTokens, ExpiresAt: d.ExpiresAt,
+		Reserved: d.Estimate, Notices: d.Notices, Features: d.Features,
+	})
+}
+
+type consumption struct {
+	Cost     money.Amount     `json:"cost"`
+	Notices  []enforce.Notice `json:"notices"`
+	Features map[string]bool  `json:"features"`
+}
+
+func (s *server) consume(c echo.Context, credential enforce.Credential, request *enforce.ConsumeRequest) error {
+	request.IdempotencyKey = c.Request().Header.Get("Idempotency-Key")
+	d, err := s.enforce.Consume(c.Request().Context(), credential, request)
+	if err != nil {
+		return err
+	}
+	return answer(c, d, &consumption{Cost: d.Estimate.Cost, Notices: d.Notices, Features: d.Features})
+}
+
+func (s *server) settle(c echo.Context, credential enforce.Credential, request *enforce.SettleRequest) error {
+	settlement, err := s.enforce.Settle(c.Request().Context(), credential, request)
+	if err != nil {
+		return err
+	}
+	return c.JSON(http.StatusOK, &settlement)
+}
+
+func (s *server) release(c echo.Context, credential enforce.Credential, request *enforce.ReleaseRequest) error {
+	duplicate, err := s.enforce.Release(credential, request)
+	if err != nil {
+		return err
+	}
+	return c.JSON(http.StatusOK, struct {
+		Duplicate bool `json:"duplicate"`
+	}{duplicate})
+}
+
+func (s *server) extend(c echo.Context, credential enforce.Credential, request *enforce.ExtendRequest) error {
+	expiresAt, err := s.enforce.Extend(credential, request)
+	if err != nil {
+		return err
+	}
+	return c.JSON(http.StatusOK, struct {
+		ExpiresAt time.Time `json:"expires_at"`
+	}{expiresAt})
+}
+
+func (s *server) quota(c echo.Context) error {
+	credential, err := s.enforce.Authenticate(middleware.Bearer(c), policy.AccessEnforce, policy.AccessGateway)
+	if err != nil {
+		return err
+	}
+	query, err := middleware.Query(c, "user", "team", "tier", "run")
+	if err != nil {
+		return err
+	}
+	quota, err := s.enforce.Quota(credential, enforce.Who{User: query.Get("user"), Team: query.Get("team"), Tier: query.Get("tier"), Run: query.Get("run")})
+	if err != nil {
+		return err
+	}
+	c.Response().Header().Set(echo.HeaderCacheControl, "no-store")
+	return c.JSON(http.StatusOK, &quota)
+}

@@ -1,0 +1,92 @@
+package api_test
+
+import (
+	"net/http"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/weir/weir/internal/testenv"
+	"github.com/weir/weir/web/webtest"
+)
+
+const idempotencyKey = "Idempotency-Key"
+
+// sameAnswer makes a request many times at once, on two nodes, and returns its one answer.
+func sameAnswer(s *shop, request func(caller) webtest.Answer) webtest.Answer {
+	s.t.Helper()
+	nodes, answers := []caller{s.caller, s.on(s.AddNode())}, make([]webtest.Answer, 20)
+	var all sync.WaitGroup
+	for i := range answers {
+		all.Go(func() { answers[i] = request(nodes[i%2]) })
+	}
+	all.Wait()
+	for _, answer := range answers {
+		if answer.Want(200).Body != answers[0].Body {
+			s.t.Errorf("a repeat got %s; the first got %s", answer.Body, answers[0].Body)
+		}
+	}
+	return answers[0]
+}
+
+func TestARepeatedReserveGetsTheFirstAnswer(t *testing.T) {
+	s := newShop(t)
+	s.limit("budget", "tenant", "cost", "0.012", "calendar day")
+	first := sameAnswer(s, func(c caller) webtest.Answer { return c.post("reserve", unitCall(), idempotencyKey, "k") }).Want(200, "notices.0.percent=83")
+	s.status("budget", "", "held=0.01")
+
+	s.settle(first.Get("id"), `{"output_tokens": 1}`).Want(200)
+	s.Clock.Advance(time.Minute)
+	s.limit("budget", "tenant", "cost", "0", "calendar day")
+	reordered := `{"max_output_tokens":800,"input_tokens":1000,"model":"m"}`
+	if repeat := s.post("reserve", reordered, idempotencyKey, "k"); repeat.Body != first.Body {
+		t.Errorf("a later repeat got %s; the first got %s", repeat.Body, first.Body)
+	}
+	s.post("reserve", unitCall(ana), idempotencyKey, "k").Want(409, "error.code=conflict")
+	s.key("other", `{"access": ["enforce"]}`).post("reserve", unitCall(), idempotencyKey, "k").Want(429)
+}
+
+func TestARefusalDoesNotUseUpAnIdempotencyKey(t *testing.T) {
+	s := newShop(t)
+	for route, body := range map[string]string{"reserve": unitCall(), "consume": `{"usage": {}}`} {
+		s.limit("gate", "tenant", "requests", "0", "total")
+		s.post(route, body, idempotencyKey, route).Want(429)
+		s.admin(http.MethodDelete, "/limits/gate", "").Want(204)
+		s.post(route, body, idempotencyKey, route).Want(200)
+	}
+}
+
+func TestConsume(t *testing.T) {
+	s := newShop(t)
+	s.limit("exports", "user:*", "units.exports", "5", "calendar day")
+	export := `{"user": "ana", "usage": {"units": {"exports": 4}}}`
+	s.post("consume", export).Want(200, "cost=0", "notices.0.remaining=1")
+	s.post("consume", export).Want(429, "error.used=4", "error.held=0", "error.requested=4")
+	s.post("consume", `{"model": "m", "usage": `+unitUsage+`}`).Want(200, "cost=0.01")
+	s.booked(2, "0.01")
+	s.admin(http.MethodGet, "/holds", "").Want(200, "items.#=0")
+}
+
+func TestAConsumesKeyOutlastsRedisForADay(t *testing.T) {
+	s := newShop(t, testenv.OwnRedis)
+	s.limit("budget", "tenant", "cost", "0.01", "total")
+	body := `{"model": "m", "usage": ` + unitUsage + `}`
+	first := sameAnswer(s, func(c caller) webtest.Answer { return c.post("consume", body, idempotencyKey, "k") })
+
+	s.Redis.FlushAll(t.Context())
+	s.Clock.Advance(24 * time.Hour)
+	if err := s.Enforce.PruneReceipts(t.Context()); err != nil {
+		t.Fatal(err)
+	}
+	if repeat := s.post("consume", body, idempotencyKey, "k"); repeat.Body != first.Body {
+		t.Errorf("the repeat got %s; the first got %s", repeat.Body, first.Body)
+	}
+	s.post("consume", `{"usage": {}}`, idempotencyKey, "k").Want(409)
+	s.booked(1, "0.01")
+
+	s.Clock.Advance(2 * time.Hour)
+	if err := s.Enforce.PruneReceipts(t.Context()); err != nil {
+		t.Fatal(err)
+	}
+	s.post("consume", body, idempotencyKey, "k").Want(429)
+}

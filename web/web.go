@@ -1,0 +1,68 @@
+// Package web is the one server: the console, the admin API, the enforcement API and the health routes.
+package web
+
+import (
+	"log/slog"
+	"net/http"
+
+	"github.com/labstack/echo/v4"
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promhttp"
+
+	"github.com/weir/weir/internal/fault"
+	"github.com/weir/weir/web/admin"
+	"github.com/weir/weir/web/api"
+	"github.com/weir/weir/web/console"
+	"github.com/weir/weir/web/middleware"
+	"github.com/weir/weir/web/openapi"
+)
+
+// Deps is what the server's parts work with.
+type Deps struct {
+	Admin   admin.Deps
+	Console console.Deps
+	Log     *slog.Logger
+	Metrics *prometheus.Registry
+}
+
+// New returns the server's handler.
+func New(deps Deps) *echo.Echo {
+	e := echo.New()
+	e.HTTPErrorHandler = middleware.HandleError
+	e.Use(middleware.Observe(deps.Log, deps.Metrics))
+
+	api.Mount(e, deps.Admin.Enforce)
+	admin.Mount(e, deps.Admin)
+	console.Mount(e, deps.Console)
+	openapi.Mount(e)
+	mountHealth(e, deps)
+	return e
+}
+
+type health struct {
+	Status string `json:"status"`
+}
+
+func mountHealth(e *echo.Echo, deps Deps) {
+	e.GET("/healthz", func(c echo.Context) error { return c.JSON(http.StatusOK, health{"ok"}) })
+	e.GET("/readyz", func(c echo.Context) error {
+		if err := deps.Admin.Enforce.Ready(c.Request().Context()); err != nil {
+			return err
+		}
+		return c.JSON(http.StatusOK, health{"ok"})
+	})
+	operator := operatorOnly(deps.Admin.OperatorToken)
+	e.GET("/metrics", echo.WrapHandler(promhttp.HandlerFor(deps.Metrics, promhttp.HandlerOpts{})), operator)
+	e.GET("/debug/pprof/:name", profile, operator)
+}
+
+func operatorOnly(token string) echo.MiddlewareFunc {
+	return func(next echo.HandlerFunc) echo.HandlerFunc {
+		return func(c echo.Context) error {
+			if !middleware.HasToken(c, token) {
+				return fault.New(fault.Unauthorized, "Metrics and profiles need Authorization: Bearer with the token set in WEIR_OPERATOR_TOKEN.")
+			}
+			return next(c)
+		}
+	}
+}
