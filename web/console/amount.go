@@ -46,7 +46,12 @@ func readDollars(field, typed string, kind amountKind) (money.Decimal, error) {
 	}
 	number, exponent := parts[1], exponents[parts[2]]
 	if m := oneMark.FindStringSubmatch(number); m != nil && (m[2] == ",") == (kind == priceAmount) {
-		return "", fault.Invalid(field, "could mean %[1]s%[2]s or about %[1]s; write %[1]s%[2]s or %[1]s.%[2]s0", m[1], m[3])
+		// Two or four decimals cannot be a group of thousands.
+		decimals, cut := strings.CutSuffix(m[3], "0")
+		if !cut {
+			decimals += "0"
+		}
+		return "", fault.Invalid(field, "could mean %s%s or %[1]s.%[3]s; write one of those", m[1], m[3], decimals)
 	}
 	digits := decimalPoint.FindStringSubmatch(number)
 	if digits == nil {

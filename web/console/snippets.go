@@ -17,14 +17,14 @@ func keySnippets(baseURL, secret, model string) views.NewKey {
 	// A string always encodes.
 	quoted, _ := json.Marshal(model)
 	body := fmt.Sprintf(`{"model": %s, "usage": {"input_tokens": 1000, "output_tokens": 200}}`, quoted)
-	key.Curl = fmt.Sprintf("curl %s \\\n  -H %s \\\n  -H 'Content-Type: application/json' \\\n  -d %s",
+	key.Curl = fmt.Sprintf("curl %s -H %s \\\n  -H 'Content-Type: application/json' -d %s",
 		shellWord(baseURL+"/v1/consume"), shellWord("Authorization: Bearer "+secret), shellWord(body))
 
 	modelFlag := "--model "
 	if strings.HasPrefix(model, "-") {
 		modelFlag = "--model="
 	}
-	key.Replay = fmt.Sprintf("weir replay FILE \\\n  --key %s \\\n  %s%s \\\n  --url %s", secret, modelFlag, shellWord(model), shellWord(baseURL))
+	key.Replay = fmt.Sprintf("weir replay FILE --key %s %s%s --url %s", secret, modelFlag, shellWord(model), shellWord(baseURL))
 	return key
 }
 

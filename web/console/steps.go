@@ -33,6 +33,6 @@ func (s *console) firstSteps(v *visit, hasBudget bool) ([]ui.Step, error) {
 		{Title: "Add a team", Detail: "Spend is counted by team.", URL: formPath(path, teamForm), Done: team.Name != ""},
 		{Title: "Set a budget", Detail: "Calls that would pass it are refused.", URL: formPath(path, budgetForm), Done: hasBudget},
 		{Title: "Make a key", Detail: "It comes with commands to paste.", URL: formPath(path, keyForm), Done: key.Name != ""},
-		{Title: "Send calls", Detail: "Run one of the key’s commands, and watch this page."},
+		{Title: "Send calls", Detail: "Use the key, and watch this page."},
 	}, fault.First(modelErr, teamErr, keyErr)
 }
