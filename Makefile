@@ -33,7 +33,7 @@ test: $(HTMX) ## Run the tests, installing what is missing
 	@.ci/install postgres redis chromium
 	go test $(TESTFLAGS) $(PKG)
 
-bench: $(HTMX) ## Measure Weir beside its baselines
+bench: build ## Measure Weir beside its baselines
 	@.ci/install postgres redis
 	go run ./cmd/weir-bench $(ARGS)
 

@@ -1,0 +1,65 @@
+package main
+
+import (
+	"context"
+	"net"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+)
+
+// patience is how long past its end a round may wait for answers.
+const patience = 2 * time.Minute
+
+// call makes the nth call of a load. n counts up from 0 over all connections and rounds.
+type call func(c *connection, n int64) error
+
+// load is a closed loop: each connection makes its next call when its last is answered.
+type load struct {
+	address string
+	call    call
+	// made counts the calls begun. Unless a round has failed, all were acknowledged.
+	made atomic.Int64
+}
+
+// warm makes at least that many calls.
+func (l *load) warm(ctx context.Context, calls int64) error {
+	_, err := l.run(ctx, time.Now().Add(patience), func(time.Time) bool { return l.made.Load() < calls })
+	return err
+}
+
+func (l *load) round(ctx context.Context, length time.Duration) ([]time.Duration, error) {
+	end := time.Now().Add(length)
+	return l.run(ctx, end.Add(patience), func(now time.Time) bool { return now.Before(end) })
+}
+
+func (l *load) run(ctx context.Context, deadline time.Time, goOn func(now time.Time) bool) ([]time.Duration, error) {
+	ctx, cancel := context.WithDeadline(ctx, deadline)
+	defer cancel()
+	group, ctx := errgroup.WithContext(ctx)
+	var latencies [connections][]time.Duration
+	for i := range latencies {
+		group.Go(func() error {
+			conn, err := new(net.Dialer).DialContext(ctx, "tcp", l.address)
+			if err != nil {
+				return err
+			}
+			defer conn.Close()
+			defer context.AfterFunc(ctx, func() { _ = conn.SetDeadline(time.Now()) })()
+
+			c := newConnection(conn)
+			for start := time.Now(); goOn(start); {
+				if err := l.call(c, l.made.Add(1)-1); err != nil {
+					return err
+				}
+				now := time.Now()
+				latencies[i], start = append(latencies[i], now.Sub(start)), now
+			}
+			return nil
+		})
+	}
+	err := group.Wait()
+	return slices.Concat(latencies[:]...), err
+}

@@ -1,0 +1,73 @@
+// Weir-bench measures a real weir serve beside a baseline, in one run. See docs/benchmark.md.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/alecthomas/kong"
+)
+
+const connections = 64
+
+type commands struct {
+	Measure  options     `cmd:"" default:"withargs" help:"Measure Weir beside its baselines."`
+	Baseline baselineCmd `cmd:"" hidden:""`
+}
+
+type options struct {
+	Scenario []string      `short:"s" enum:"${scenarios}" default:"${scenarios}" help:"Scenarios to run."`
+	Duration time.Duration `short:"d" default:"2s" help:"Length of a round."`
+	Rounds   int           `short:"r" default:"5" help:"Rounds for each side of a scenario."`
+	Profile  string        `placeholder:"DIR" help:"After each scenario, save the node's CPU and heap profiles here, from a further round that is not counted."`
+	Weir     string        `default:"bin/weir" type:"existingfile" help:"The program to measure."`
+	Dir      string        `type:"existingdir" help:"Where the throwaway data goes. By default beside the program, since fsync is free in a /tmp held in memory."`
+}
+
+func main() {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	defer stop()
+	var names []string
+	for _, s := range scenarios() {
+		names = append(names, s.name)
+	}
+	command := kong.Parse(&commands{}, kong.Name("weir-bench"),
+		kong.Vars{"scenarios": strings.Join(names, ",")}, kong.BindTo(ctx, (*context.Context)(nil)))
+	command.FatalIfErrorf(command.Run())
+}
+
+// Run fails on a wrong answer or a wrong ledger. A missed target is a result.
+func (o *options) Run(ctx context.Context) error {
+	if o.Rounds < 1 || o.Duration <= 0 {
+		return errors.New("--rounds and --duration must be above zero")
+	}
+	if o.Dir == "" {
+		o.Dir = filepath.Dir(o.Weir)
+	}
+	var results []result
+	for _, s := range scenarios() {
+		if !slices.Contains(o.Scenario, s.name) {
+			continue
+		}
+		measured, err := s.measure(ctx, o)
+		if ctx.Err() != nil {
+			return errors.New("interrupted")
+		}
+		if err != nil {
+			return fmt.Errorf("%s: %w", s.name, err)
+		}
+		results = append(results, measured)
+	}
+	fmt.Printf("\n%d cores, %s/%s, %d connections. Medians of %d rounds of %s.\n\n",
+		runtime.NumCPU(), runtime.GOOS, runtime.GOARCH, connections, o.Rounds, o.Duration)
+	return report(os.Stdout, results)
+}

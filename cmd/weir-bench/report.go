@@ -1,0 +1,65 @@
+package main
+
+import (
+	"fmt"
+	"io"
+	"math"
+	"text/tabwriter"
+)
+
+const memoryTargetMB = 120
+
+func report(out io.Writer, results []result) error {
+	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
+	reportRates(table, results)
+	// Both come from /proc, which only Linux has.
+	if results[0].peakMemory > 0 {
+		reportMemory(table, results)
+		reportCPU(table, results)
+	} else {
+		fmt.Fprintln(table, "\nMemory and CPU time are measured on Linux only.")
+	}
+	return table.Flush()
+}
+
+func reportRates(table io.Writer, results []result) {
+	figures := func(r round) string {
+		return fmt.Sprintf("%.0f\t%.2f\t%.2f", r.rate, r.p50.Seconds()*1e3, r.p99.Seconds()*1e3)
+	}
+	fmt.Fprintln(table, "Speed\t\tCalls/s\tp50 ms\tp99 ms\tRatio\tTarget\t")
+	for _, r := range results {
+		baseline, weir := medianRound(r.baseline), medianRound(r.weir)
+		ratio := weir.rate / baseline.rate
+		fmt.Fprintf(table, "%s\tbaseline\t%s\t\t\t\n", r.title, figures(baseline))
+		// Rounded down, so that a miss never reads as the target.
+		fmt.Fprintf(table, "\tWeir\t%s\t%.3f\t%g\t%s\n", figures(weir), math.Floor(ratio*1e3)/1e3, r.target, verdict(ratio >= r.target))
+	}
+}
+
+func reportMemory(table io.Writer, results []result) {
+	fmt.Fprintln(table, "\nPeak memory of the node\tMB\tTarget\t")
+	for _, r := range results {
+		megabytes := math.Ceil(float64(r.peakMemory) / 1e6)
+		fmt.Fprintf(table, "%s\t%.0f\t%d\t%s\n", r.title, megabytes, memoryTargetMB, verdict(megabytes <= memoryTargetMB))
+	}
+}
+
+func reportCPU(table io.Writer, results []result) {
+	figures := func(rounds []round) (cells string) {
+		for _, seconds := range medianRound(rounds).cpu {
+			cells += fmt.Sprintf("\t%.1f", seconds*1e6)
+		}
+		return cells
+	}
+	fmt.Fprintln(table, "\nCPU µs per call\t\tNode\tBaseline\tPostgres\tRedis\tGenerator")
+	for _, r := range results {
+		fmt.Fprintf(table, "%s\tbaseline%s\n\tWeir%s\n", r.title, figures(r.baseline), figures(r.weir))
+	}
+}
+
+func verdict(met bool) string {
+	if met {
+		return "met"
+	}
+	return "MISSED"
+}

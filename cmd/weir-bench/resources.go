@@ -1,0 +1,62 @@
+package main
+
+import (
+	"os"
+
+	"github.com/prometheus/procfs"
+)
+
+// cpuTimes is seconds of user and system time, by program, in the order of the report's columns.
+type cpuTimes [programs]float64
+
+const (
+	nodeProgram = iota
+	baselineProgram
+	postgresProgram
+	redisProgram
+	generatorProgram
+	programs
+)
+
+// cpuTimes is all zeros where there is no /proc.
+func (s *site) cpuTimes() (times cpuTimes) {
+	const ticksPerSecond = 100
+	all, _ := procfs.AllProcs()
+	children := map[int][]procfs.ProcStat{}
+	for _, process := range all {
+		stat, err := process.Stat()
+		if err != nil {
+			continue // It has just ended.
+		}
+		children[stat.PPID] = append(children[stat.PPID], stat)
+		switch {
+		case stat.PID == os.Getpid():
+			times[generatorProgram] = stat.CPUTime()
+		case stat.PID == s.node.pid():
+			times[nodeProgram] = stat.CPUTime()
+		case s.baseline != nil && stat.PID == s.baseline.pid():
+			times[baselineProgram] = stat.CPUTime()
+		}
+	}
+	// The node's two children are its private servers. Each has children too, living and ended.
+	for _, server := range children[s.node.pid()] {
+		program := redisProgram
+		if server.Comm == "postgres" {
+			program = postgresProgram
+		}
+		for _, stat := range append(children[server.PID], server) {
+			times[program] += stat.CPUTime() + float64(stat.CUTime+stat.CSTime)/ticksPerSecond
+		}
+	}
+	return times
+}
+
+// peakMemory is the most that a process has had resident, or 0 where there is no /proc.
+func peakMemory(pid int) uint64 {
+	process, err := procfs.NewProc(pid)
+	if err != nil {
+		return 0
+	}
+	status, _ := process.NewStatus()
+	return status.VmHWM
+}

@@ -1,0 +1,103 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"os"
+	"path/filepath"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+)
+
+// scenario is one line of the report.
+type scenario struct {
+	name, title string
+	// target is the least that Weir's rate should be, as a multiple of the baseline's.
+	target float64
+	// prepare sets up a new site, and warms both sides.
+	prepare func(context.Context, *site) (contest, error)
+}
+
+func scenarios() []scenario {
+	return []scenario{
+		{"reserve", "Reserve", 0.8, enforcement{tenants: 1}.prepare},
+		{"pairs", "Reserve and settle, one tenant", 0.3, enforcement{tenants: 1, settle: true}.prepare},
+		{"tenants", "Reserve and settle, 1,000 tenants", 0.1, enforcement{tenants: 1000, settle: true}.prepare},
+	}
+}
+
+// side works for about that long, and returns how long each of its calls took.
+type side func(context.Context, time.Duration) ([]time.Duration, error)
+
+type contest struct {
+	baseline, weir side
+	// check fails unless Weir really did what it acknowledged.
+	check func(context.Context) error
+}
+
+type result struct {
+	scenario
+	baseline, weir []round
+	// peakMemory is the node's, in bytes, or 0 where it cannot be read.
+	peakMemory uint64
+}
+
+// measure gives the scenario a site of its own, so that it inherits no holds, rows or heap from another.
+func (s scenario) measure(ctx context.Context, o *options) (r result, err error) {
+	r.scenario = s
+	fmt.Fprintf(os.Stderr, "%s: setting up\n", s.title)
+	start := time.Now()
+	site, err := openSite(ctx, o)
+	if err != nil {
+		return r, err
+	}
+	defer func() { err = errors.Join(err, site.close()) }()
+	c, err := s.prepare(ctx, site)
+	if err != nil {
+		return r, err
+	}
+	fmt.Fprintf(os.Stderr, "  set up and warm after %.0fs\n", time.Since(start).Seconds())
+	// The sides take turns, so that whatever else the machine does falls on both.
+	for i := range o.Rounds {
+		baseline, err := runRound(ctx, site, c.baseline, o.Duration)
+		if err != nil {
+			return r, fmt.Errorf("baseline: %w", err)
+		}
+		weir, err := runRound(ctx, site, c.weir, o.Duration)
+		if err != nil {
+			return r, err
+		}
+		r.baseline, r.weir = append(r.baseline, baseline), append(r.weir, weir)
+		fmt.Fprintf(os.Stderr, "  round %d: baseline %.0f, Weir %.0f a second\n", i+1, baseline.rate, weir.rate)
+	}
+	r.peakMemory = peakMemory(site.node.pid())
+	if o.Profile != "" {
+		if err := s.profile(ctx, site, c.weir, o); err != nil {
+			return r, err
+		}
+	}
+	return r, c.check(ctx)
+}
+
+func (s scenario) profile(ctx context.Context, site *site, work side, o *options) error {
+	save := func(kind, route string) error {
+		data, err := site.send(ctx, http.MethodGet, "/debug/pprof/"+route, site.operatorToken, "")
+		if err != nil {
+			return err
+		}
+		path := filepath.Join(o.Profile, s.name+"."+kind+".pprof")
+		fmt.Fprintf(os.Stderr, "  go tool pprof %s\n", path)
+		return os.WriteFile(path, data, 0o644)
+	}
+	if err := os.MkdirAll(o.Profile, 0o755); err != nil {
+		return err
+	}
+	length := min(max(o.Duration.Round(time.Second), time.Second), time.Minute)
+	var group errgroup.Group
+	group.Go(func() error { return save("cpu", fmt.Sprintf("profile?seconds=%.0f", length.Seconds())) })
+	_, err := work(ctx, length)
+	return errors.Join(err, group.Wait(), save("heap", "heap"))
+}
