@@ -73,9 +73,6 @@ func (k Key) checkAccess() error {
 			return fault.Invalid(indexed("access", i), "must not repeat %s", access)
 		}
 	}
-	if slices.Contains(k.Access, AccessAdmin) && (k.Team != "" || k.User != "") {
-		return fault.Invalid("access", "must not include admin on a key that is bound to a team or a user, because the key could then unbind itself")
-	}
 	return nil
 }
 

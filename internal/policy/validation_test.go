@@ -223,8 +223,6 @@ func TestBadModelsTenantsAndPeople(t *testing.T) {
 		`{"access": []}`:                              "access",
 		`{"access": ["gateway", "root"]}`:             "access[1]",
 		`{"access": ["admin", "admin"]}`:              "access[1]",
-		`{"access": ["admin"], "team": "ml"}`:         "access",
-		`{"access": ["admin"], "user": "ana"}`:        "access",
 		`{"priority": "urgent"}`:                      "priority",
 		`{"expires_at": "soon"}`:                      "expires_at",
 		`{"expires_at": "9999-12-31T23:59:59-05:00"}`: "expires_at",

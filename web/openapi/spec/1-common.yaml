@@ -49,6 +49,18 @@ paths:
       responses:
         "200": {description: The metrics in Prometheus's text format.}
         default: {$ref: "#/components/responses/Error"}
+  /debug/pprof/{name}:
+    get:
+      tags: [Service]
+      operationId: getProfile
+      summary: A Go profile of this node
+      security: [{operatorToken: []}]
+      parameters:
+        - {name: name, in: path, required: true, description: "`profile` is CPU time.", schema: {enum: [profile, heap, allocs, goroutine], type: string}}
+        - {name: seconds, in: query, description: "How long to watch. A CPU profile takes 30 by default.", schema: {type: integer, minimum: 1, maximum: 300}}
+      responses:
+        "200": {description: The profile in pprof's format.}
+        default: {$ref: "#/components/responses/Error"}
   /openapi.yaml:
     get:
       tags: [Service]

@@ -141,7 +141,7 @@ components:
           uniqueItems: true
           items: {type: string, enum: [gateway, enforce, admin]}
           default: [gateway]
-          description: A key that is bound to a team or a user cannot have admin access.
+          description: Admin access covers the whole tenant, whatever team or user the key is bound to.
         priority: {$ref: "#/components/schemas/Priority"}
         expires_at: {type: string, description: "An RFC 3339 time, or on input a date."}
         disabled: *disabled

@@ -1,0 +1,53 @@
+// Weir keeps LLM spend inside its limits.
+package main
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"os/signal"
+	"strings"
+	"syscall"
+
+	"github.com/alecthomas/kong"
+)
+
+type commands struct {
+	Serve   serveCmd   `cmd:"" help:"Run Weir: the console, the APIs and the jobs."`
+	Account accountCmd `cmd:"" help:"Make or repair a console account."`
+	Verify  verifyCmd  `cmd:"" help:"Compare counters and rollups with the ledger."`
+	Replay  replayCmd  `cmd:"" help:"Send a CSV file of past calls through reserve and settle."`
+}
+
+func main() {
+	if err := run(os.Args[1:]); err != nil {
+		// Drivers' errors can run over several lines.
+		fmt.Fprintln(os.Stderr, "weir:", strings.Join(strings.Fields(err.Error()), " "))
+		os.Exit(1)
+	}
+}
+
+func run(args []string) error {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	defer stop()
+	// After the first signal, a second one ends the process at once.
+	context.AfterFunc(ctx, stop)
+
+	parser, err := kong.New(&commands{},
+		kong.Name("weir"),
+		kong.Description("Weir keeps LLM spend inside its limits. Its settings are WEIR_* environment variables; see docs/settings.md."),
+		kong.BindTo(ctx, (*context.Context)(nil)),
+		kong.BindToProvider(readSettings),
+	)
+	if err != nil {
+		return err
+	}
+	if len(args) == 0 {
+		args = []string{"--help"}
+	}
+	command, err := parser.Parse(args)
+	if err != nil {
+		return fmt.Errorf("%w (see weir --help)", err)
+	}
+	return command.Run()
+}

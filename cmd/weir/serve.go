@@ -1,0 +1,110 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/http"
+	"os"
+	"runtime/debug"
+	"syscall"
+	"time"
+
+	"github.com/weir/weir/cmd/weir/node"
+	"github.com/weir/weir/internal/localstack"
+)
+
+// drainTimeout fits within the 30 seconds that orchestrators allow between SIGTERM and SIGKILL.
+const drainTimeout = 20 * time.Second
+
+type serveCmd struct{}
+
+func (serveCmd) Run(ctx context.Context, s *settings) (err error) {
+	if os.Getenv("GOGC") == "" {
+		// The live heap is small, so at Go's default the collector would run many times a second.
+		debug.SetGCPercent(300)
+	}
+	// The port comes first: it is the likeliest thing to be wrong, and the quickest to find out.
+	listener, err := net.Listen("tcp", s.listen)
+	if errors.Is(err, syscall.EADDRINUSE) {
+		return fmt.Errorf("%s is in use; stop what listens there, or set WEIR_LISTEN to another address", s.listen)
+	}
+	if err != nil {
+		return fmt.Errorf("WEIR_LISTEN: %w", err)
+	}
+	defer listener.Close()
+
+	servers, err := s.usePrivateServers(ctx, localstack.Start, true)
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, servers.stop()) }()
+	n, err := node.Open(ctx, s.Config)
+	if err != nil {
+		return err
+	}
+	defer n.Close()
+
+	background, stopBackground := context.WithCancel(context.Background())
+	finished := make(chan error, 1)
+	go func() { finished <- n.Run(background) }()
+	defer func() {
+		stopBackground()
+		err = errors.Join(err, <-finished)
+	}()
+
+	if err := announce(ctx, s, n, listener.Addr().(*net.TCPAddr)); err != nil {
+		return err
+	}
+	return serve(ctx, s.Log, n.Handler, listener, servers.failed)
+}
+
+// announce prints to standard output, apart from the log, because the setup link is a secret.
+func announce(ctx context.Context, s *settings, n *node.Node, address *net.TCPAddr) error {
+	token, err := n.Accounts.SetupToken(ctx)
+	if err != nil {
+		return err
+	}
+	local := *address
+	if local.IP.IsUnspecified() {
+		local.IP = net.IPv4(127, 0, 0, 1)
+	}
+	base := cmp.Or(s.PublicURL, "http://"+local.String())
+	s.Log.Info("serving", "address", address.String())
+	fmt.Printf("Weir is running at %s\n", base)
+	if s.private {
+		fmt.Printf("Its data is in %s\n", s.dataDir)
+	}
+	if token != "" {
+		fmt.Printf("\nMake the operator account with this one-time link:\n\n    %s/setup?token=%s\n\n", base, token)
+	}
+	return nil
+}
+
+// serve answers requests until ctx ends or a private server is lost, and then finishes those under way.
+func serve(ctx context.Context, log *slog.Logger, handler http.Handler, listener net.Listener, lost <-chan error) error {
+	server := &http.Server{
+		Handler: handler, ErrorLog: slog.NewLogLogger(log.Handler(), slog.LevelWarn),
+		ReadHeaderTimeout: 10 * time.Second, ReadTimeout: time.Minute, IdleTimeout: 2 * time.Minute, MaxHeaderBytes: 64 << 10,
+	}
+	failed := make(chan error, 1)
+	go func() { failed <- server.Serve(listener) }()
+
+	var err error
+	select {
+	case <-ctx.Done():
+	case err = <-failed:
+	case err = <-lost:
+	}
+	log.Info("stopping")
+	drain, cancel := context.WithTimeout(context.Background(), drainTimeout)
+	defer cancel()
+	if server.Shutdown(drain) != nil {
+		log.Warn("some requests did not finish in time")
+		err = errors.Join(err, server.Close())
+	}
+	return err
+}

@@ -1,0 +1,143 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/url"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/jackc/pgx/v5/pgxpool"
+	"github.com/redis/go-redis/v9"
+
+	"github.com/weir/weir/cmd/weir/node"
+	"github.com/weir/weir/internal/localstack"
+	"github.com/weir/weir/internal/trace"
+)
+
+const minSecretLength = 32
+
+// settings come from the environment alone: a flag would show a secret to everyone who lists processes.
+type settings struct {
+	node.Config
+	listen, dataDir string
+	// private is set when Weir runs its own Postgres and Redis in dataDir.
+	private bool
+}
+
+func readSettings() (*settings, error) {
+	s := &settings{
+		listen: cmp.Or(os.Getenv("WEIR_LISTEN"), "127.0.0.1:8080"), dataDir: os.Getenv("WEIR_DATA_DIR"),
+		Config: node.Config{
+			DatabaseURL: os.Getenv("WEIR_DATABASE_URL"), RedisURL: os.Getenv("WEIR_REDIS_URL"), Secret: os.Getenv("WEIR_SECRET"),
+			OperatorToken: strings.TrimSpace(os.Getenv("WEIR_OPERATOR_TOKEN")), PublicURL: strings.TrimRight(os.Getenv("WEIR_PUBLIC_URL"), "/"),
+		},
+	}
+	s.private = s.DatabaseURL == "" && s.RedisURL == ""
+	var err error
+	if s.Log, err = newLogger(os.Getenv("WEIR_LOG_LEVEL"), os.Getenv("WEIR_LOG_FORMAT")); err != nil {
+		return nil, err
+	}
+	redis.SetLogger(redisLog{s.Log})
+	if text := os.Getenv("WEIR_REDIS_TIMEOUT"); text != "" {
+		if s.RedisTimeout, err = time.ParseDuration(text); err != nil || s.RedisTimeout < 50*time.Millisecond || s.RedisTimeout > time.Minute {
+			return nil, fmt.Errorf("WEIR_REDIS_TIMEOUT must be a duration from 50ms to 1m, not %q", text)
+		}
+	}
+	if s.private && s.dataDir == "" {
+		if s.dataDir, err = localstack.DefaultDir(); err != nil {
+			return nil, fmt.Errorf("set WEIR_DATA_DIR: %w", err)
+		}
+	}
+	return s, s.validate()
+}
+
+func (s *settings) validate() error {
+	if _, _, err := net.SplitHostPort(s.listen); err != nil {
+		return fmt.Errorf("WEIR_LISTEN must be HOST:PORT, such as 127.0.0.1:8080 or :8080, not %q", s.listen)
+	}
+	public, err := url.Parse(s.PublicURL)
+	switch {
+	case s.PublicURL != "" && (err != nil || public.Host == "" || s.PublicURL != "http://"+public.Host && s.PublicURL != "https://"+public.Host):
+		return errors.New("WEIR_PUBLIC_URL must be a scheme and a host with no path, such as https://weir.example.com")
+	case (s.DatabaseURL == "") != (s.RedisURL == ""):
+		return errors.New("set both WEIR_DATABASE_URL and WEIR_REDIS_URL, or neither for a private Postgres and Redis")
+	case s.Secret == "" && !s.private:
+		return fmt.Errorf("WEIR_SECRET is required with WEIR_DATABASE_URL: %d characters or more, the same on all nodes", minSecretLength)
+	case s.Secret != "" && len(s.Secret) < minSecretLength:
+		return fmt.Errorf("WEIR_SECRET must have %d characters or more, not %d", minSecretLength, len(s.Secret))
+	}
+	return nil
+}
+
+func newLogger(levelName, format string) (*slog.Logger, error) {
+	var level slog.Level
+	if err := level.UnmarshalText([]byte(cmp.Or(levelName, "info"))); err != nil {
+		return nil, fmt.Errorf("WEIR_LOG_LEVEL must be debug, info, warn or error, not %q", levelName)
+	}
+	options := &slog.HandlerOptions{Level: level}
+	switch strings.ToLower(format) {
+	case "", "json":
+		return slog.New(trace.LogHandler{Handler: slog.NewJSONHandler(os.Stderr, options)}), nil
+	case "text":
+		return slog.New(trace.LogHandler{Handler: slog.NewTextHandler(os.Stderr, options)}), nil
+	default:
+		return nil, fmt.Errorf("WEIR_LOG_FORMAT must be json or text, not %q", format)
+	}
+}
+
+// redisLog keeps the client's own lines, which repeat errors that Weir reports anyway, at debug level.
+type redisLog struct{ log *slog.Logger }
+
+func (l redisLog) Printf(ctx context.Context, format string, args ...any) {
+	l.log.DebugContext(ctx, "redis client", "message", fmt.Sprintf(format, args...))
+}
+
+type stackOpener func(context.Context, string, localstack.Options) (*localstack.Stack, error)
+
+// privateServers are those in the data folder, or none when the settings name servers.
+type privateServers struct {
+	stop   func() error
+	failed <-chan error
+}
+
+// usePrivateServers points the settings at the servers in the data folder, unless they name others.
+func (s *settings) usePrivateServers(ctx context.Context, open stackOpener, create bool) (privateServers, error) {
+	if !s.private {
+		return privateServers{stop: func() error { return nil }}, nil
+	}
+	stack, err := open(ctx, s.dataDir, localstack.Options{Logger: s.Log, Create: create})
+	if err != nil {
+		return privateServers{}, err
+	}
+	s.DatabaseURL, s.RedisURL, s.Secret = stack.DatabaseURL, stack.RedisURL, cmp.Or(s.Secret, stack.Secret)
+	return privateServers{stop: stack.Stop, failed: stack.Failed()}, nil
+}
+
+// stores is the database, for a short command that needs no Redis.
+type stores struct {
+	Pool    *pgxpool.Pool
+	servers privateServers
+}
+
+func (s *settings) openStores(ctx context.Context) (*stores, error) {
+	servers, err := s.usePrivateServers(ctx, localstack.Attach, true)
+	if err != nil {
+		return nil, err
+	}
+	pool, err := node.OpenDatabase(ctx, s.DatabaseURL)
+	if err != nil {
+		return nil, errors.Join(err, servers.stop())
+	}
+	return &stores{pool, servers}, nil
+}
+
+func (s *stores) Close() error {
+	s.Pool.Close()
+	return s.servers.stop()
+}

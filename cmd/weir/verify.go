@@ -1,0 +1,48 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/weir/weir/cmd/weir/node"
+	"github.com/weir/weir/internal/localstack"
+)
+
+type verifyCmd struct {
+	Repair bool `help:"Rebuild what differs from the ledger."`
+}
+
+func (c verifyCmd) Run(ctx context.Context, s *settings) (err error) {
+	servers, err := s.usePrivateServers(ctx, localstack.Attach, false)
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, servers.stop()) }()
+	n, err := node.Open(ctx, s.Config)
+	if err != nil {
+		return err
+	}
+	defer n.Close()
+
+	found, err := n.Enforce.Verify(ctx, c.Repair)
+	if err != nil {
+		return err
+	}
+	for _, difference := range found.Differences {
+		fmt.Println(difference)
+	}
+	for _, unchecked := range found.Unchecked {
+		fmt.Println("Not checked:", unchecked)
+	}
+	fmt.Printf("Tenants checked: %d. Quota counters checked: %d.\n", found.Tenants, found.Counters)
+	switch {
+	case len(found.Differences) == 0:
+		fmt.Println("Counters and rollups agree with the ledger.")
+	case c.Repair:
+		fmt.Println("The differences above are repaired.")
+	default:
+		return errors.New("the above differ from the ledger; weir verify --repair rebuilds them")
+	}
+	return nil
+}
