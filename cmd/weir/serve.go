@@ -9,6 +9,7 @@ import (
 	"net"
 	"net/http"
 	"os"
+	"os/signal"
 	"runtime/debug"
 	"syscall"
 	"time"
@@ -27,6 +28,8 @@ func (serveCmd) Run(ctx context.Context, s *settings) (err error) {
 		// The live heap is small, so at Go's default the collector would run many times a second.
 		debug.SetGCPercent(300)
 	}
+	// Ctrl-C also ends whatever the log is piped to, and writing to it must not cut the shutdown short.
+	signal.Ignore(syscall.SIGPIPE)
 	// The port comes first: it is the likeliest thing to be wrong, and the quickest to find out.
 	listener, err := net.Listen("tcp", s.listen)
 	if errors.Is(err, syscall.EADDRINUSE) {
@@ -56,10 +59,20 @@ func (serveCmd) Run(ctx context.Context, s *settings) (err error) {
 		err = errors.Join(err, <-finished)
 	}()
 
+	awaitReady(ctx, n)
 	if err := announce(ctx, s, n, listener.Addr().(*net.TCPAddr)); err != nil {
 		return err
 	}
 	return serve(ctx, s.Log, n.Handler, listener, servers.failed)
+}
+
+// awaitReady spares a normal start its first few 503s. After a slow one, /readyz says what is missing.
+func awaitReady(ctx context.Context, n *node.Node) {
+	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
+	defer cancel()
+	for n.Enforce.Ready(ctx) != nil && ctx.Err() == nil {
+		time.Sleep(5 * time.Millisecond)
+	}
 }
 
 // announce prints to standard output, apart from the log, because the setup link is a secret.
@@ -99,7 +112,7 @@ func serve(ctx context.Context, log *slog.Logger, handler http.Handler, listener
 	case err = <-failed:
 	case err = <-lost:
 	}
-	log.Info("stopping")
+	log.Info("stopping", "cause", cmp.Or(err, context.Cause(ctx)))
 	drain, cancel := context.WithTimeout(context.Background(), drainTimeout)
 	defer cancel()
 	if server.Shutdown(drain) != nil {

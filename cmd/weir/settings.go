@@ -9,6 +9,8 @@ import (
 	"net"
 	"net/url"
 	"os"
+	"regexp"
+	"strconv"
 	"strings"
 	"time"
 
@@ -21,6 +23,10 @@ import (
 )
 
 const minSecretLength = 32
+
+// splitPassword finds an @ past a URL's host and outside its options' values.
+// A driver would take that password for a path or an option, and quote it.
+var splitPassword = regexp.MustCompile(`^[\w+]+://[^/?#]+([/#][^?]*|[^?]*\?[^=]*)@`)
 
 // settings come from the environment alone: a flag would show a secret to everyone who lists processes.
 type settings struct {
@@ -51,14 +57,15 @@ func readSettings() (*settings, error) {
 	}
 	if s.private && s.dataDir == "" {
 		if s.dataDir, err = localstack.DefaultDir(); err != nil {
-			return nil, fmt.Errorf("set WEIR_DATA_DIR: %w", err)
+			return nil, err
 		}
 	}
 	return s, s.validate()
 }
 
 func (s *settings) validate() error {
-	if _, _, err := net.SplitHostPort(s.listen); err != nil {
+	_, port, _ := net.SplitHostPort(s.listen)
+	if _, err := strconv.ParseUint(port, 10, 16); err != nil {
 		return fmt.Errorf("WEIR_LISTEN must be HOST:PORT, such as 127.0.0.1:8080 or :8080, not %q", s.listen)
 	}
 	public, err := url.Parse(s.PublicURL)
@@ -67,6 +74,12 @@ func (s *settings) validate() error {
 		return errors.New("WEIR_PUBLIC_URL must be a scheme and a host with no path, such as https://weir.example.com")
 	case (s.DatabaseURL == "") != (s.RedisURL == ""):
 		return errors.New("set both WEIR_DATABASE_URL and WEIR_REDIS_URL, or neither for a private Postgres and Redis")
+	case splitPassword.MatchString(s.DatabaseURL):
+		return errors.New("WEIR_DATABASE_URL is not valid: percent-encode any / ? # or @ in its password")
+	case splitPassword.MatchString(s.RedisURL):
+		return errors.New("WEIR_REDIS_URL is not valid: percent-encode any / ? # or @ in its password")
+	case !s.private && !strings.Contains(s.RedisURL, "://"):
+		return errors.New("WEIR_REDIS_URL is not valid: it must look like redis://user:password@host:6379/0")
 	case s.Secret == "" && !s.private:
 		return fmt.Errorf("WEIR_SECRET is required with WEIR_DATABASE_URL: %d characters or more, the same on all nodes", minSecretLength)
 	case s.Secret != "" && len(s.Secret) < minSecretLength:
