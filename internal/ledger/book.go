@@ -62,7 +62,7 @@ func (l *Ledger) Book(ctx context.Context, tenant Tenant, bookings []Booking) (C
 
 	// Nearly every call is booked once, so assume that, and let the primary keys object.
 	// It takes one round trip, and holds the head's lock for no longer.
-	commit, err := l.append(ctx, db.New(l.pool), tenant, bookings, newHistory(len(bookings)))
+	commit, err := l.append(ctx, db.New(plannedOnce{l.pool}), tenant, bookings, newHistory(len(bookings)))
 	const uniqueViolation = "23505"
 	if refused, ok := errors.AsType[*pgconn.PgError](err); !ok || refused.Code != uniqueViolation {
 		return commit, err
@@ -80,6 +80,13 @@ func (l *Ledger) Book(ctx context.Context, tenant Tenant, bookings []Booking) (C
 		return err
 	})
 	return commit, err
+}
+
+// plannedOnce is for the append, whose plan takes longer to make than to run and does not depend on the data.
+type plannedOnce struct{ db.DBTX }
+
+func (p plannedOnce) QueryRow(ctx context.Context, sql string, args ...any) pgx.Row {
+	return p.DBTX.QueryRow(ctx, sql, append([]any{pgx.QueryExecModeCacheStatement}, args...)...)
 }
 
 func (l *Ledger) append(ctx context.Context, q *db.Queries, tenant Tenant, bookings []Booking, past history) (Commit, error) {

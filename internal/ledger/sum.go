@@ -3,6 +3,7 @@ package ledger
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -61,7 +62,7 @@ func (l *Ledger) Sum(ctx context.Context, tenantID int64, zone *time.Location, p
 	answers := make([][]Subtotal, len(probes))
 	batch := &pgx.Batch{}
 	for sql, c := range statements {
-		query := batch.Queue(sql, tenantID, c.probes, c.levels, c.sinces, c.untils, c.teams, c.users, c.keys, c.slots, c.units, c.throughs)
+		query := batch.Queue(sql, tenantID, c.probes, c.levels, c.sinces, c.untils, c.teams, c.users, c.keys, c.slots, c.units, c.throughs, slices.Min(c.throughs))
 		query.Query(func(rows pgx.Rows) error {
 			var (
 				probe          int
@@ -97,7 +98,7 @@ WITH span AS (
     SELECT * FROM unnest($2::int[], $3::smallint[], $4::timestamptz[], $5::timestamptz[], $6::text[], $7::text[], $8::text[], $9::bigint[], $10::text[], $11::bigint[])
         AS s (probe, level, since, until, team, user_name, key_name, slot_ms, unit, through)
 ), later AS MATERIALIZED (
-    SELECT * FROM entries WHERE tenant_id = $1 AND seq > (SELECT min(through) FROM span)
+    SELECT * FROM entries WHERE tenant_id = $1 AND seq > $12
 )
 SELECT s.probe, f.model, CASE WHEN s.slot_ms = 0 THEN 0 ELSE (extract(epoch FROM f.at) * 1000)::bigint / s.slot_ms END,
     sum(f.sign * f.requests)::bigint, least(sum(f.sign * f.prompt), %[4]d)::bigint, least(sum(f.sign * f.output_tokens), %[4]d)::bigint,

@@ -16,9 +16,6 @@ import (
 
 const loadTimeout = 10 * time.Second
 
-// One plan for both "every row" and "these names" would read every row.
-var snapshot = pgx.TxOptions{BeginQuery: "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; SET LOCAL plan_cache_mode = force_custom_plan"}
-
 // Tenant keeps one tenant's Rules current.
 type Tenant struct {
 	ID      int64
@@ -80,7 +77,7 @@ func (t *Tenant) reload(wanted []int64) error {
 	ctx, cancel := context.WithTimeout(context.Background(), loadTimeout)
 	defer cancel()
 	var apply func()
-	err := pgx.BeginTxFunc(ctx, t.source.pool, snapshot, func(tx pgx.Tx) error {
+	err := pgx.BeginTxFunc(ctx, t.source.pool, pgx.TxOptions{IsoLevel: pgx.RepeatableRead, AccessMode: pgx.ReadOnly}, func(tx pgx.Tx) error {
 		q := db.New(tx)
 		u, err := t.source.readUpdate(ctx, q, t.ID, settings.Version)
 		if !errors.Is(err, errNoTenant) {

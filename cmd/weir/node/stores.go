@@ -85,6 +85,9 @@ func newPool(ctx context.Context, url string) (*pgxpool.Pool, error) {
 	if config.ConnConfig.ConnectTimeout == 0 {
 		config.ConnConfig.ConnectTimeout = connectTimeout
 	}
+	// A plan kept from when a table was young, as a new month's partition is, picks any index or none.
+	// So statements are planned each time, unless they ask otherwise.
+	config.ConnConfig.DefaultQueryExecMode = pgx.QueryExecModeCacheDescribe
 	config.AfterConnect = func(ctx context.Context, conn *pgx.Conn) error {
 		// Compiling a short query costs more than running it. A node that vanishes must not keep a tenant's head locked.
 		_, err := conn.Exec(ctx, "SET jit = off; SET idle_in_transaction_session_timeout = '30s'")
