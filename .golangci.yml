@@ -39,7 +39,7 @@ linters:
             - pkg: github.com/weir/weir/views
               desc: imports point from views/ to internal/
         product:
-          files: ["!$test"]
+          files: ["!$test", "!**/webtest/**"]
           deny:
             - pkg: github.com/weir/weir/internal/testenv
               desc: testenv is for tests

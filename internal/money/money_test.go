@@ -22,7 +22,7 @@ func TestParseIsExact(t *testing.T) {
 func TestParseNamesTheProblem(t *testing.T) {
 	for text, want := range map[string]string{
 		"": "decimal number", "NaN": "decimal number", "1,000": "decimal number", "1.2.3": "decimal number", "1e": "decimal number",
-		"0x10": "decimal number", "+1": "decimal number", " 1": "decimal number", strings.Repeat("1", 101): "decimal number",
+		"0x10": "decimal number", "+1": "decimal number", "1 000": "decimal number", strings.Repeat("1", 101): "decimal number",
 		"-1": "negative", "1e400": "too large", "1e99999999999": "too large", "9223372037": "too large",
 		"0.0000000001": "9 decimal places", "1e-99999999999": "9 decimal places",
 	} {
