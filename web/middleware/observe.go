@@ -7,14 +7,23 @@ import (
 	"runtime/debug"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/labstack/echo/v4"
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
+	"golang.org/x/time/rate"
 
 	"github.com/weir/weir/internal/trace"
 )
+
+// A refused flood must not fill the disk. The metrics and the refusal log count all of it.
+const floodLinesPerSecond, floodLinesAtOnce = 2, 50
+
+func isFloodable(status int) bool {
+	return status >= http.StatusBadRequest && status != http.StatusInternalServerError
+}
 
 // Observe gives each request a trace id, survives its panic, times it and logs it.
 // It logs the route and never the URL, which can hold a one-time link's secret.
@@ -24,6 +33,7 @@ func Observe(log *slog.Logger, metrics prometheus.Registerer) echo.MiddlewareFun
 		Help:    "Time to answer a request, by route and status.",
 		Buckets: prometheus.ExponentialBuckets(0.0005, 2.5, 11),
 	}, []string{"route", "status"})
+	flood, unlogged := rate.NewLimiter(floodLinesPerSecond, floodLinesAtOnce), new(atomic.Int64)
 
 	return func(next echo.HandlerFunc) echo.HandlerFunc {
 		return func(c echo.Context) error {
@@ -40,12 +50,23 @@ func Observe(log *slog.Logger, metrics prometheus.Registerer) echo.MiddlewareFun
 			status, took := c.Response().Status, time.Since(start)
 			durations.WithLabelValues(c.Path(), strconv.Itoa(status)).Observe(took.Seconds())
 			if level := levelOf(c, err); log.Enabled(ctx, level) {
+				omitted := int64(0)
+				if isFloodable(status) && !log.Enabled(ctx, slog.LevelDebug) {
+					if !flood.Allow() {
+						unlogged.Add(1)
+						return nil
+					}
+					omitted = unlogged.Swap(0)
+				}
 				attrs := []slog.Attr{
 					slog.String("method", c.Request().Method), slog.String("route", c.Path()),
 					slog.Int("status", status), slog.Float64("ms", float64(took.Microseconds())/1000),
 				}
 				if err != nil {
 					attrs = append(attrs, failureAttrs(err)...)
+				}
+				if omitted > 0 {
+					attrs = append(attrs, slog.Int64("omitted_before", omitted))
 				}
 				log.LogAttrs(ctx, level, "request", attrs...)
 			}
