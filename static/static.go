@@ -1,7 +1,8 @@
-// Package static embeds the console's style sheet, scripts and icon.
+// Package static embeds the console's styles, scripts and icon.
 package static
 
 import (
+	"bytes"
 	"crypto/sha256"
 	"embed"
 	"encoding/hex"
@@ -9,31 +10,49 @@ import (
 	"net/http"
 	"path"
 	"sync"
+	"time"
 )
 
-// Prefix starts the path of every asset.
-const Prefix = "/static/"
+const (
+	// Prefix starts the path of every asset.
+	Prefix = "/static/"
+	// StyleSheet is the files of styles/, joined in the order of their names.
+	StyleSheet = "console.css"
+)
 
-//go:embed assets
+//go:embed assets styles
 var files embed.FS
 
-var versions = sync.OnceValue(func() map[string]string {
-	// Reading an embedded folder cannot fail.
-	entries, _ := fs.ReadDir(files, "assets")
-	byName := make(map[string]string, len(entries))
-	for _, entry := range entries {
-		content, _ := files.ReadFile("assets/" + entry.Name())
+type asset struct {
+	content []byte
+	version string
+}
+
+var assets = sync.OnceValue(func() map[string]asset {
+	contents := map[string][]byte{}
+	// Reading embedded files cannot fail.
+	paths, _ := fs.Glob(files, "*/*")
+	for _, file := range paths {
+		folder, name := path.Split(file)
+		if folder == "styles/" {
+			name = StyleSheet
+		}
+		content, _ := files.ReadFile(file)
+		contents[name] = append(contents[name], content...)
+	}
+	byName := make(map[string]asset, len(contents))
+	for name, content := range contents {
 		sum := sha256.Sum256(content)
-		byName[entry.Name()] = hex.EncodeToString(sum[:6])
+		byName[name] = asset{content, hex.EncodeToString(sum[:6])}
 	}
 	return byName
 })
 
 // Has reports whether the asset was there at build time. htmx is not, after a plain go install.
-func Has(name string) bool { return versions()[name] != "" }
+func Has(name string) bool { return assets()[name].version != "" }
 
 // URL changes whenever the asset does, so browsers may keep it for good.
-func URL(name string) string { return Prefix + name + "?v=" + versions()[name] }
+func URL(name string) string { return Prefix + name + "?v=" + assets()[name].version }
 
 // Serve answers a request for a URL.
 func Serve(w http.ResponseWriter, r *http.Request) {
@@ -44,9 +63,9 @@ func Serve(w http.ResponseWriter, r *http.Request) {
 	}
 	// During an upgrade, a page from a newer node can ask this one for a version that it lacks.
 	caching := "no-cache"
-	if r.URL.Query().Get("v") == versions()[name] {
+	if r.URL.Query().Get("v") == assets()[name].version {
 		caching = "public, max-age=31536000, immutable"
 	}
 	w.Header().Set("Cache-Control", caching)
-	http.ServeFileFS(w, r, files, "assets/"+name)
+	http.ServeContent(w, r, name, time.Time{}, bytes.NewReader(assets()[name].content))
 }

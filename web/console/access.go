@@ -5,7 +5,6 @@ import (
 	"github.com/weir/weir/internal/audit"
 	"github.com/weir/weir/internal/fault"
 	"github.com/weir/weir/internal/policy"
-	"github.com/weir/weir/web/middleware"
 )
 
 // audience is who may use a route. The operator is in every one, and the zero value admits nobody else.
@@ -13,8 +12,10 @@ type audience int
 
 const (
 	operators audience = iota
-	// tenantAdmins and tenantViewers are of the tenant in the path.
+	// The next three are of the tenant in the path.
 	tenantAdmins
+	// wholeTenantViewers leaves out viewers who are held to one team.
+	wholeTenantViewers
 	// tenantViewers includes those held to one team, so the handler must narrow what it shows to visit.account.Team.
 	tenantViewers
 	signedIn
@@ -34,7 +35,7 @@ func (s *console) admit(v *visit, audience audience) (err error) {
 		v.ctx = policy.AsOperator(v.ctx)
 	}
 	switch {
-	case audience == tenantAdmins || audience == tenantViewers:
+	case audience == tenantAdmins || audience == wholeTenantViewers || audience == tenantViewers:
 		return s.admitToTenant(v, audience)
 	case audience == operators && v.account.Role != account.Operator:
 		return forbidden("This page is for the operator.")
@@ -44,7 +45,7 @@ func (s *console) admit(v *visit, audience audience) (err error) {
 }
 
 func (s *console) admitToTenant(v *visit, audience audience) (err error) {
-	name := middleware.Param(v.c, "tenant")
+	name := v.param("tenant")
 	if !v.account.Knows(name) {
 		return notFound()
 	}
@@ -58,7 +59,9 @@ func (s *console) admitToTenant(v *visit, audience audience) (err error) {
 		return forbidden("This page is for the tenant’s admins and viewers.")
 	case audience == tenantAdmins && !v.account.MayChange():
 		return forbidden("A viewer cannot change anything. Ask one of the tenant’s admins.")
-	default:
-		return nil
+	case audience == wholeTenantViewers && v.account.Team != "":
+		return forbidden("This page covers the whole tenant, and your account sees one team.")
 	}
+	v.days, err = v.tenant.Calendar()
+	return err
 }

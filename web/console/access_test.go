@@ -3,6 +3,7 @@ package console_test
 import (
 	"net/http"
 	"net/url"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -18,63 +19,86 @@ func consoleRoutes() []*echo.Route {
 	return e.Routes()
 }
 
-// A route that is not in this table fails the test. Each POST is an empty form, so 400 means that it was let in.
+// addressOf fills in a route with the names of things that exist and are not the team ml's.
+func addressOf(route *echo.Route) string {
+	path := strings.NewReplacer(":tenant", "acme", "/static/:name", "/static/console.css").Replace(route.Path)
+	return parameter.ReplaceAllString(path, "sales")
+}
+
+var parameter = regexp.MustCompile(`:\w+|\*`)
+
+// What each role must get follows from a route's address alone, so a route cannot excuse itself.
 func TestEveryRouteAsEveryRole(t *testing.T) {
 	s := start(t)
 	s.seed()
-	visitors := [...]*visitor{
-		s.stranger(), s.as(account.Admin, "globex", ""), s.as(account.Member, "acme", ""), s.as(account.Viewer, "acme", "ml"),
-		s.as(account.Viewer, "acme", ""), s.as(account.Admin, "acme", ""), s.as(account.Operator, "", ""),
-	}
-	roles := [...]string{"signed out", "another tenant's admin", "member", "team viewer", "viewer", "admin", "operator"}
-	type statuses [len(roles)]int
-	var (
-		operatorPage = statuses{303, 403, 403, 403, 403, 403, 200}
-		operatorForm = statuses{303, 403, 403, 403, 403, 403, 400}
-		tenantPage   = statuses{303, 404, 403, 200, 200, 200, 200}
-		adminPage    = statuses{303, 404, 403, 403, 403, 200, 200}
-		adminForm    = statuses{303, 404, 403, 403, 403, 400, 400}
-		all          = func(status int) statuses { return statuses{status, status, status, status, status, status, status} }
-	)
-	want := map[string]statuses{
-		"GET /static/:name": all(200), "GET /setup": all(404), "POST /setup": all(404), "POST /login": all(400), "POST /logout": all(303),
-		"GET /login": {200, 303, 303, 303, 303, 303, 303}, "GET /": all(303), "GET /me": {303, 303, 200, 303, 303, 303, 303},
+	s.seedSales()
+	stranger, outsider, member := s.stranger(), s.as(account.Admin, "globex", ""), s.as(account.Member, "acme", "")
+	teamViewer, viewer, admin := s.as(account.Viewer, "acme", "ml"), s.as(account.Viewer, "acme", ""), s.as(account.Admin, "acme", "")
+	operator := s.as(account.Operator, "", "")
+	changes := s.count("SELECT count(*) FROM audit_entries")
 
-		"GET /operator":            operatorPage,
-		"GET /operator/add/tenant": operatorPage, "POST /operator/add/tenant": operatorForm,
-		"GET /operator/add/model": operatorPage, "POST /operator/add/model": operatorForm,
-
-		"GET /t/:tenant": tenantPage, "GET /t/:tenant/live": tenantPage,
-		"GET /t/:tenant/add/team": adminPage, "POST /t/:tenant/add/team": adminForm,
-		"GET /t/:tenant/add/budget": adminPage, "POST /t/:tenant/add/budget": adminForm,
-		"GET /t/:tenant/add/key": adminPage, "POST /t/:tenant/add/key": adminForm,
-	}
-	walk := func(method, route string) {
-		path := strings.NewReplacer(":tenant", "acme", ":name", "base.css").Replace(route)
-		for i, v := range visitors {
-			got := v.send(method, path, "")
-			if expected := want[method+" "+route][i]; got.status != expected {
-				t.Errorf("%s as %s: %d, want %d", got.what, roles[i], got.status, expected)
+	for _, route := range consoleRoutes() {
+		method, path := route.Method, addressOf(route)
+		try := func(v *visitor) answer { return v.send(method, path, "") }
+		switch {
+		case strings.HasPrefix(path, "/operator"):
+			for _, v := range []*visitor{outsider, member, teamViewer, viewer, admin} {
+				try(v).is(http.StatusForbidden)
 			}
-			if policy := got.header.Get("Content-Security-Policy"); !strings.HasPrefix(policy, "default-src 'none'") || strings.Contains(policy, "unsafe") {
-				t.Errorf("%s has the policy %q", got.what, policy)
-			}
-			got.lacks(" style=", "<style", "<script>")
-		}
-		if strings.Contains(route, ":tenant") {
-			visitors[0].send(method, path, "").leadsTo("/login?next=" + url.QueryEscape(path))
-			theirs, absent := visitors[1].send(method, path, ""), visitors[1].send(method, strings.Replace(path, "acme", "initech", 1), "")
-			if theirs.body != absent.body {
+		case strings.HasPrefix(path, "/t/"):
+			if theirs, absent := try(outsider).is(http.StatusNotFound), outsider.send(method, strings.Replace(path, "acme", "initech", 1), ""); theirs.body != absent.body {
 				t.Errorf("%s tells another tenant from one that does not exist", theirs.what)
 			}
+			try(member).is(http.StatusForbidden)
+			if method == http.MethodPost {
+				try(teamViewer).is(http.StatusForbidden)
+				try(viewer).is(http.StatusForbidden)
+				break
+			}
+			// Filters must not widen what a team's viewer sees.
+			for _, query := range []string{"", "?team=sales", "?user=sales", "?q=sales"} {
+				teamViewer.get(path + query).lacks(salesSecrets...)
+			}
+			if seen := try(viewer); seen.status == http.StatusOK && strings.Count(seen.body, `method="post"`) > 1 {
+				t.Errorf("%s offers a viewer a form other than signing out", seen.what)
+			}
+		case openToAll.MatchString(path):
+			continue
+		}
+		try(stranger).leadsTo("/login?next=" + url.QueryEscape(path))
+		if method == http.MethodGet {
+			got := try(operator).lacks(" style=", "<style", "<script>")
+			if policy := got.header.Get("Content-Security-Policy"); got.status >= 500 || !strings.HasPrefix(policy, "default-src 'none'") || strings.Contains(policy, "unsafe") {
+				t.Errorf("%s answered the operator %d, with the policy %q", got.what, got.status, policy)
+			}
 		}
 	}
-	for _, route := range consoleRoutes() {
-		if route.Path != "/logout" {
-			walk(route.Method, route.Path)
-		}
+	if after := s.count("SELECT count(*) FROM audit_entries"); after != changes {
+		t.Errorf("the walk made %d changes", after-changes)
 	}
-	walk(http.MethodPost, "/logout")
+}
+
+var openToAll = regexp.MustCompile(`^/(setup|login|logout|static/.*|invite.*)?$`)
+
+// salesSecrets are in what seedSales makes, and in no address.
+var salesSecrets = []string{"Hidden Name", "hidden-user", "hidden@example.com", "app-sales", "$777", "CC-HIDDEN"}
+
+// seedSales makes one of everything named sales, with calls and refusals.
+func (s *site) seedSales() {
+	s.Put("/models/sales", `{"prices": {"input": "1"}}`)
+	s.Put("/plans/sales", `{}`)
+	s.Put("/tenants/acme/tiers/sales", `{}`)
+	s.Put("/tenants/acme/teams/sales", `{"display_name": "Hidden Name", "cost_center": "CC-HIDDEN"}`)
+	s.Put("/tenants/acme/users/sales", `{"team": "sales", "email": "hidden@example.com"}`)
+	s.Put("/tenants/acme/users/hidden-user", `{"team": "sales"}`)
+	s.Put("/tenants/acme/keys/sales", `{"team": "sales"}`)
+	s.Put("/tenants/acme/limits/sales", `{"scope": "team:sales", "meter": "cost", "amount": "800", "window": "total"}`)
+	s.Put("/tenants/acme/grants/sales", `{"limit": "sales", "amount": "1", "reason": "Hidden Name"}`)
+	call := `{"model": "sales", "user": "hidden-user", "run": "sales", "usage": {"input_tokens": 777000000}}`
+	s.Call(s.secrets["sales"], http.MethodPost, "/v1/consume", call).Want(http.StatusOK)
+	s.Call(s.secrets["sales"], http.MethodPost, "/v1/consume", call).Want(http.StatusTooManyRequests)
+	s.Call(s.secrets["sales"], http.MethodPost, "/v1/reserve", `{"model": "sales", "user": "sales"}`).Want(http.StatusOK)
+	s.spend("ml", 1)
 }
 
 func TestFormsFromAnotherSiteAreRefused(t *testing.T) {
@@ -86,7 +110,7 @@ func TestFormsFromAnotherSiteAreRefused(t *testing.T) {
 			continue
 		}
 		for header, value := range map[string]string{"Sec-Fetch-Site": "same-site", "Origin": "https://other.example"} {
-			operator.with(header, value).post(strings.Replace(route.Path, ":tenant", "acme", 1), "name", "planted").
+			operator.with(header, value).post(addressOf(route), "name", "planted").
 				is(http.StatusForbidden).shows("sent from another site")
 		}
 	}

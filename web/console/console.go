@@ -12,9 +12,12 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"github.com/weir/weir/internal/account"
+	"github.com/weir/weir/internal/audit"
+	"github.com/weir/weir/internal/calendar"
 	"github.com/weir/weir/internal/enforce"
 	"github.com/weir/weir/internal/fault"
 	"github.com/weir/weir/internal/policy"
+	"github.com/weir/weir/internal/refusal"
 	"github.com/weir/weir/internal/report"
 	"github.com/weir/weir/static"
 	"github.com/weir/weir/web/middleware"
@@ -26,6 +29,8 @@ type Deps struct {
 	Policy   *policy.Store
 	Reports  *report.Reports
 	Enforce  *enforce.Service
+	Refusals *refusal.Log
+	Audit    *audit.Log
 	// PublicURL is where browsers reach Weir. If it is empty, each request's own host is taken.
 	PublicURL string
 	Now       func() time.Time
@@ -35,41 +40,6 @@ type console struct {
 	Deps
 	origins *http.CrossOriginProtection
 	https   bool
-}
-
-type route struct {
-	method, path string
-	audience     audience
-	handle       func(*visit) error
-}
-
-func (s *console) routes() []route {
-	const get, post = http.MethodGet, http.MethodPost
-	return []route{
-		{get, "/setup", anyone, s.showSetup},
-		{post, "/setup", anyone, s.setUp},
-		{get, "/login", anyone, s.showLogin},
-		{post, "/login", anyone, s.signIn},
-		{post, "/logout", anyone, s.signOut},
-
-		{get, "/", signedIn, s.goHome},
-		{get, "/me", signedIn, s.showMe},
-
-		{get, "/operator", operators, s.showOperator("")},
-		{get, "/operator/add/tenant", operators, s.showOperator(tenantForm)},
-		{post, "/operator/add/tenant", operators, s.addTenant},
-		{get, "/operator/add/model", operators, s.showOperator(modelForm)},
-		{post, "/operator/add/model", operators, s.addModel},
-
-		{get, "/t/:tenant", tenantViewers, s.showOverview("")},
-		{get, "/t/:tenant/live", tenantViewers, s.refreshOverview},
-		{get, "/t/:tenant/add/team", tenantAdmins, s.showOverview(teamForm)},
-		{post, "/t/:tenant/add/team", tenantAdmins, s.addTeam},
-		{get, "/t/:tenant/add/budget", tenantAdmins, s.showOverview(budgetForm)},
-		{post, "/t/:tenant/add/budget", tenantAdmins, s.setBudget},
-		{get, "/t/:tenant/add/key", tenantAdmins, s.showOverview(keyForm)},
-		{post, "/t/:tenant/add/key", tenantAdmins, s.addKey},
-	}
 }
 
 // Mount adds the console to a server that already uses middleware.Observe.
@@ -94,7 +64,7 @@ func Mount(e *echo.Echo, deps Deps) {
 func (s *console) guarded(r route) echo.HandlerFunc {
 	return func(c echo.Context) error {
 		s.secure(c.Response().Header())
-		v := &visit{c: c, ctx: c.Request().Context(), https: s.https}
+		v := &visit{c: c, ctx: c.Request().Context(), https: s.https, days: calendar.Calendar{Zone: time.UTC}}
 		err := s.checkOrigin(c.Request())
 		if err == nil {
 			err = s.admit(v, r.audience)

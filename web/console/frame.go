@@ -8,8 +8,6 @@ import (
 	"github.com/weir/weir/views/ui"
 )
 
-const operatorPath, mePath = "/operator", "/me"
-
 func homeOf(who account.Account) string {
 	switch {
 	case who.Role == account.Operator:
@@ -30,7 +28,7 @@ func (s *console) showMe(v *visit) error {
 	return v.render(http.StatusOK, views.Me(v.frame("Your account", mePath), v.account.Tenant))
 }
 
-// frame builds the sidebar from the pages that this account may open. Current is the path of the one being shown.
+// frame builds the sidebar from the pages that this account may open. current is the path of the sidebar's link to mark.
 func (v *visit) frame(title, current string) ui.Frame {
 	frame := ui.Frame{Title: title, Email: v.account.Email, Role: roleOf(v.account), Flash: v.takeFlash()}
 	link := func(label, path string) ui.NavLink {
@@ -40,11 +38,23 @@ func (v *visit) frame(title, current string) ui.Frame {
 		frame.Nav = append(frame.Nav, ui.NavGroup{Title: title, Links: links})
 	}
 	if v.tenant.Name != "" {
-		group(titleOf(v.tenant), link("Overview", tenantPath(v.tenant.Name)))
+		page := func(label, name string) ui.NavLink { return link(label, v.path(name)) }
+		group(titleOf(v.tenant), link("Overview", v.path()), page("Usage", "usage"), page("Requests", "requests"), page("Statement", "statement"))
+		if team := v.account.Team; team != "" {
+			group("Manage", link("Your team", v.path("teams", team)), page("Users", "users"))
+		} else {
+			group("Manage", page("Budgets and limits", "budgets"), page("Tiers", "tiers"), page("Teams", "teams"), page("Users", "users"), page("Keys", "keys"))
+			group("Admin", page("Members", "members"), page("Audit log", "audit"), page("Settings", "settings"))
+		}
 	}
 	switch v.account.Role {
 	case account.Operator:
-		group("Operator", link("Tenants and models", operatorPath))
+		page := func(label, name string) ui.NavLink { return link(label, pathOf(operatorPath, name)) }
+		if v.tenant.Name != "" {
+			group("Operator", link("All tenants", operatorPath))
+		} else {
+			group("Operator", link("Tenants", operatorPath), page("Plans", "plans"), page("Models and prices", "models"), page("System health", "health"), page("Audit log", "audit"))
+		}
 	case account.Member:
 		group(v.account.Tenant, link("Your account", mePath))
 	}

@@ -70,3 +70,13 @@ func (s *console) addModel(v *visit) error {
 	return v.done(localPath(v.typed("next"), operatorPath),
 		"Added "+model.Name+" at "+dollars(input).Exact+" per million input tokens and "+dollars(output).Exact+" per million output tokens.")
 }
+
+func (s *console) operatorRoutes() []route {
+	return []route{
+		{get, "/operator", operators, s.showOperator("")},
+		{get, "/operator/add/tenant", operators, s.showOperator(tenantForm)},
+		{post, "/operator/add/tenant", operators, s.addTenant},
+		{get, "/operator/add/model", operators, s.showOperator(modelForm)},
+		{post, "/operator/add/model", operators, s.addModel},
+	}
+}

@@ -13,6 +13,19 @@ import (
 	"github.com/weir/weir/views/ui"
 )
 
+func (s *console) overviewRoutes() []route {
+	return []route{
+		{get, "/t/:tenant", tenantViewers, s.showOverview("")},
+		{get, "/t/:tenant/live", tenantViewers, s.refreshOverview},
+		{get, "/t/:tenant/add/team", tenantAdmins, s.showOverview(teamForm)},
+		{post, "/t/:tenant/add/team", tenantAdmins, s.addTeam},
+		{get, "/t/:tenant/add/budget", tenantAdmins, s.showOverview(budgetForm)},
+		{post, "/t/:tenant/add/budget", tenantAdmins, s.setBudget},
+		{get, "/t/:tenant/add/key", tenantAdmins, s.showOverview(keyForm)},
+		{post, "/t/:tenant/add/key", tenantAdmins, s.addKey},
+	}
+}
+
 func titleOf(t policy.Tenant) string { return cmp.Or(t.DisplayName, t.Name) }
 
 func (s *console) showOverview(form string) func(*visit) error {

@@ -113,7 +113,7 @@ func TestCookiesFollowThePublicURL(t *testing.T) {
 
 func TestOnlyTheRightVersionOfAnAssetIsKept(t *testing.T) {
 	v := start(t).stranger()
-	for path, want := range map[string]string{static.URL("base.css"): "public, max-age=31536000, immutable", "/static/base.css?v=older": "no-cache"} {
+	for path, want := range map[string]string{static.URL(static.StyleSheet): "public, max-age=31536000, immutable", "/static/console.css?v=older": "no-cache"} {
 		if got := v.get(path).is(http.StatusOK).header.Get("Cache-Control"); got != want {
 			t.Errorf("%s: Cache-Control is %q", path, got)
 		}

@@ -5,12 +5,12 @@ import (
 	"errors"
 	"net/http"
 	"net/url"
-	"strings"
 
 	"github.com/a-h/templ"
 	"github.com/labstack/echo/v4"
 
 	"github.com/weir/weir/internal/account"
+	"github.com/weir/weir/internal/calendar"
 	"github.com/weir/weir/internal/fault"
 	"github.com/weir/weir/internal/policy"
 	"github.com/weir/weir/internal/trace"
@@ -27,9 +27,14 @@ type visit struct {
 	account account.Account
 	// tenant is set under /t/.
 	tenant policy.Tenant
+	// days is the tenant's calendar, and elsewhere UTC's.
+	days calendar.Calendar
 	// posted is the body of a POST.
 	posted url.Values
 }
+
+// param is a name from the path.
+func (v *visit) param(name string) string { return middleware.Param(v.c, name) }
 
 // render writes nothing unless the whole page renders.
 func (v *visit) render(status int, page templ.Component) error {
@@ -81,19 +86,3 @@ func (v *visit) askToSignIn() error {
 func notFound() error { return middleware.Fault(echo.ErrNotFound) }
 
 func forbidden(message string) error { return fault.New(fault.Forbidden, "%s", message) }
-
-// localPath returns next if it is a path on this site, and otherwise the fallback.
-func localPath(next, fallback string) string {
-	// Browsers read a backslash as a slash and drop tabs and line breaks, and Parse refuses those.
-	if _, err := url.Parse(next); err != nil || !strings.HasPrefix(next, "/") || strings.HasPrefix(next, "//") || strings.Contains(next, `\`) {
-		return fallback
-	}
-	return next
-}
-
-func isAPI(path string) bool {
-	first, _, _ := strings.Cut(strings.TrimPrefix(path, "/"), "/")
-	return first == "v1" || first == "admin"
-}
-
-func tenantPath(name string) string { return "/t/" + url.PathEscape(name) }

@@ -67,14 +67,16 @@ func Open(ctx context.Context, config Config) (*Node, error) {
 	n.Enforce = enforce.New(enforce.Config{
 		Pool: stores.calls, Limiter: stores.limiter, Refusals: n.Refusals, Secret: config.Secret, Log: config.Log, Metrics: metrics,
 	})
+	auditLog := audit.NewLog(pool)
 	n.Handler = web.New(web.Deps{
 		Log: config.Log, Metrics: metrics,
 		Admin: admin.Deps{
-			OperatorToken: config.OperatorToken, Policy: n.Policy, Audit: audit.NewLog(pool),
+			OperatorToken: config.OperatorToken, Policy: n.Policy, Audit: auditLog,
 			Reports: n.Reports, Refusals: n.Refusals, Enforce: n.Enforce,
 		},
 		Console: console.Deps{
-			Accounts: n.Accounts, Policy: n.Policy, Reports: n.Reports, Enforce: n.Enforce, PublicURL: config.PublicURL, Now: now,
+			Accounts: n.Accounts, Policy: n.Policy, Reports: n.Reports, Enforce: n.Enforce, Refusals: n.Refusals, Audit: auditLog,
+			PublicURL: config.PublicURL, Now: now,
 		},
 	})
 	return n, nil
