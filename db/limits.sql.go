@@ -128,6 +128,58 @@ func (q *Queries) LimitList(ctx context.Context, arg LimitListParams) ([]Limit, 
 	return items, nil
 }
 
+const limitListByNames = `-- name: LimitListByNames :many
+SELECT id, tenant_id, plan, tier, name, position, scope_kind, subject, meter, amount, burst, window_kind, per, models, replaces, batch_share, action, downgrade_to, on_outage, alert_at, shape FROM limits WHERE name = ANY($1::text[]) AND (tenant_id = $2::bigint OR plan = $3::text)
+`
+
+type LimitListByNamesParams struct {
+	Names    []string
+	TenantID int64
+	Plan     string
+}
+
+func (q *Queries) LimitListByNames(ctx context.Context, arg LimitListByNamesParams) ([]Limit, error) {
+	rows, err := q.db.Query(ctx, limitListByNames, arg.Names, arg.TenantID, arg.Plan)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []Limit
+	for rows.Next() {
+		var i Limit
+		if err := rows.Scan(
+			&i.ID,
+			&i.TenantID,
+			&i.Plan,
+			&i.Tier,
+			&i.Name,
+			&i.Position,
+			&i.ScopeKind,
+			&i.Subject,
+			&i.Meter,
+			&i.Amount,
+			&i.Burst,
+			&i.WindowKind,
+			&i.Per,
+			&i.Models,
+			&i.Replaces,
+			&i.BatchShare,
+			&i.Action,
+			&i.DowngradeTo,
+			&i.OnOutage,
+			&i.AlertAt,
+			&i.Shape,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
 const limitListOfPlans = `-- name: LimitListOfPlans :many
 SELECT id, tenant_id, plan, tier, name, position, scope_kind, subject, meter, amount, burst, window_kind, per, models, replaces, batch_share, action, downgrade_to, on_outage, alert_at, shape FROM limits WHERE plan = ANY($1::text[]) ORDER BY position
 `

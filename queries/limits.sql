@@ -31,3 +31,6 @@ ON CONFLICT (id) DO UPDATE SET
 
 -- name: LimitDelete :exec
 DELETE FROM limits WHERE id = @id;
+
+-- name: LimitListByNames :many
+SELECT * FROM limits WHERE name = ANY(@names::text[]) AND (tenant_id = @tenant_id::bigint OR plan = @plan::text);

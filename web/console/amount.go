@@ -1,6 +1,7 @@
 package console
 
 import (
+	"math"
 	"regexp"
 	"strings"
 
@@ -8,6 +9,7 @@ import (
 
 	"github.com/weir/weir/internal/fault"
 	"github.com/weir/weir/internal/money"
+	"github.com/weir/weir/internal/policy"
 )
 
 // An amountKind decides what one mark before three digits can mean.
@@ -18,51 +20,88 @@ const (
 	budgetAmount amountKind = iota
 	// In a price 1.125 is a little over a dollar, and 1,125 is in doubt.
 	priceAmount
+	// A count is whole, so 1,200 and 1.200 are both twelve hundred. Before k or M they are in doubt as a budget's are.
+	countAmount
 )
 
 var (
-	typedAmount  = regexp.MustCompile(`^(?:usd|us\$|\$)? *([\d.,'’ ]*\d[.,]?) *([km]?) *(?:usd|\$|dollars?)?$`)
+	typedAmount  = regexp.MustCompile(`^(?:usd|us\$|\$)? *([\d.,'’ ]*\d[.,]?) *(k|m|b|thousand|million|billion)? *(?:usd|\$|dollars?)?$`)
+	typedCount   = regexp.MustCompile(`^([\d.,'’ ]*\d[.,]?) *(k|m|b|thousand|million|billion)?(?: +(?:tokens?|requests?|calls?))?$`)
 	oneMark      = regexp.MustCompile(`^([1-9]\d{0,2})([.,])(\d{3})$`)
 	decimalPoint = regexp.MustCompile(`^(\d*|[1-9]\d{0,2}(?:[,'’ ]\d{3})+|[1-9]\d?(?:,\d\d)+,\d{3})(?:\.(\d*))?$`)
 	decimalComma = regexp.MustCompile(`^(\d*|[1-9]\d{0,2}(?:[.'’ ]\d{3})+)(?:,(\d*))?$`)
 	groupMarks   = strings.NewReplacer(",", "", ".", "", "'", "", "’", "", " ", "")
-	exponents    = map[string]string{"k": "e3", "m": "e6"}
+	exponents    = map[string]string{"k": "e3", "m": "e6", "b": "e9", "thousand": "e3", "million": "e6", "billion": "e9"}
 )
 
-// readDollars reads an amount as people type it: 40, $1,200.50, 1.200,50 or 2.5k. Its range is for policy to check.
+// readAmount reads a required amount of whatever the meter counts.
+func readAmount(field, typed string, meter policy.Meter) (money.Decimal, error) {
+	if meter == policy.MeterCost {
+		return readDollars(field, typed, budgetAmount)
+	}
+	return readNumber(field, typed, countAmount)
+}
+
+// readOptionalCount reads 100k, 1.5M or 100,000. A blank field is nil, for no limit, which 0 is not.
+func readOptionalCount(field, typed string) (*int64, error) {
+	if strings.TrimSpace(typed) == "" {
+		return nil, nil
+	}
+	count, err := readNumber(field, typed, countAmount)
+	if err != nil {
+		return nil, err
+	}
+	n, err := count.Fixed(field, 0, math.MaxInt64)
+	return &n, err
+}
+
+// readDollars reads a budget or a price.
 func readDollars(field, typed string, kind amountKind) (money.Decimal, error) {
+	return readNumber(field, typed, kind)
+}
+
+// readNumber reads an amount as people type it: 40, $1,200.50, 1.200,50 or 2.5k. Its range is for policy to check.
+func readNumber(field, typed string, kind amountKind) (money.Decimal, error) {
+	pattern, places, what, examples := typedAmount, money.Places, "number of US dollars", "40 or $1,200.50"
+	if kind == countAmount {
+		pattern, places, what, examples = typedCount, 0, "whole number", "60, 100,000 or 1.5M"
+	}
 	// NFKC turns full-width digits and no-break spaces into plain ones.
 	text := strings.ToLower(strings.TrimSpace(norm.NFKC.String(typed)))
 	if text == "" {
-		return "", fault.Invalid(field, "is required; enter a number of dollars, or 0")
+		return "", fault.Invalid(field, "is required; enter a %s, or 0", what)
 	}
 	if strings.IndexAny(strings.TrimLeft(text, "$ "), "-−") == 0 {
 		return "", fault.Invalid(field, "must not be negative")
 	}
-	notDollars := fault.Invalid(field, "must be a number of US dollars, such as 40 or $1,200.50")
-	parts := typedAmount.FindStringSubmatch(text)
+	unreadable := fault.Invalid(field, "must be a %s, such as %s", what, examples)
+	parts := pattern.FindStringSubmatch(text)
 	if parts == nil {
-		return "", notDollars
+		return "", unreadable
 	}
-	number, exponent := parts[1], exponents[parts[2]]
-	if m := oneMark.FindStringSubmatch(number); m != nil && (m[2] == ",") == (kind == priceAmount) {
+	number, exponent := strings.TrimSpace(parts[1]), exponents[parts[2]]
+	switch m := oneMark.FindStringSubmatch(number); {
+	case m == nil:
+	case kind == countAmount && exponent == "":
+		number = m[1] + m[3]
+	case (m[2] == ",") == (kind == priceAmount):
 		// Two or four decimals cannot be a group of thousands.
 		decimals, cut := strings.CutSuffix(m[3], "0")
 		if !cut {
 			decimals += "0"
 		}
-		return "", fault.Invalid(field, "could mean %s%s or %[1]s.%[3]s; write one of those", m[1], m[3], decimals)
+		return "", fault.Invalid(field, "could mean %s%s%s or %[1]s.%[4]s%[3]s; write one of those", m[1], m[3], parts[2], decimals)
 	}
 	digits := decimalPoint.FindStringSubmatch(number)
 	if digits == nil {
 		digits = decimalComma.FindStringSubmatch(number)
 	}
 	if digits == nil {
-		return "", notDollars
+		return "", unreadable
 	}
-	amount, err := money.Parse(groupMarks.Replace(digits[1]) + "." + digits[2] + exponent)
+	amount, err := money.ParseFixed(groupMarks.Replace(digits[1])+"."+digits[2]+exponent, places)
 	if err != nil {
 		return "", fault.Invalid(field, "%s", err)
 	}
-	return money.Decimal(amount.String()), nil
+	return money.DecimalOf(amount, places), nil
 }

@@ -1,0 +1,163 @@
+package console
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/weir/weir/internal/money"
+	"github.com/weir/weir/internal/policy"
+	"github.com/weir/weir/views/ui"
+)
+
+// sentenceOf says any limit: "Each user may use 100,000 tokens per minute". Get one from Policy.FindLimit or policy.Place.
+func sentenceOf(limit policy.Placed) string {
+	verb := "use"
+	switch limit.Meter {
+	case policy.MeterCost:
+		verb = "spend"
+	case policy.MeterRequests:
+		verb = "make"
+	}
+	return fmt.Sprintf("%s may %s %s %s%s", whom(limit), verb, quantity(limit.Meter, limit.Amount), windowOf(limit.Limit), conditionsOf(limit.Limit))
+}
+
+func whom(limit policy.Placed) string {
+	switch {
+	case limit.Tier != "":
+		return "Each user on " + limit.Tier
+	case limit.Kind == policy.ScopeTenant:
+		return "The whole tenant"
+	case limit.Subject == "":
+		return "Each " + string(limit.Kind)
+	default:
+		return sentenceCase(string(limit.Kind)) + " " + limit.Subject
+	}
+}
+
+// sentenceCase takes the console's own words, which are ASCII.
+func sentenceCase(words string) string { return strings.ToUpper(words[:1]) + words[1:] }
+
+// measured is an amount of a meter as a figure: $1,204.50 or 1.2M.
+func measured(meter policy.Meter, amount money.Decimal) ui.Value {
+	n := smallest(meter, amount)
+	if meter == policy.MeterCost {
+		return ui.Money(money.Amount(n))
+	}
+	return ui.Count(n)
+}
+
+// setAmount writes an amount that somebody chose, exactly and with no idle cents: $500, 100,000.
+func setAmount(meter policy.Meter, amount money.Decimal) string {
+	return strings.TrimSuffix(measured(meter, amount).Exact, ".00")
+}
+
+// quantity is an exact amount with its noun: "$500", "1 request", "100,000 tokens".
+func quantity(meter policy.Meter, amount money.Decimal) string {
+	text, noun := setAmount(meter, amount), nounOf(meter)
+	if meter == policy.MeterCost {
+		return text
+	}
+	if text == "1" {
+		noun = strings.TrimSuffix(strings.Replace(noun, "searches", "search", 1), "s")
+	}
+	return text + " " + noun
+}
+
+// nounOf names what a meter counts: "input tokens", "web searches".
+func nounOf(meter policy.Meter) string {
+	unit, _ := meter.Unit()
+	switch meter {
+	case policy.MeterCost:
+		return "dollars"
+	case "units.reasoning":
+		return "reasoning calls"
+	default:
+		return strings.ReplaceAll(unit, "_", " ")
+	}
+}
+
+// windowOf reads after a quantity. A sliding window is the plain "per minute"; from a day up, the calendar's is.
+func windowOf(limit policy.Limit) string {
+	shape := limit.Shape()
+	switch {
+	case limit.Window == policy.WindowTotal:
+		return "in total"
+	case limit.Window == policy.WindowConcurrent:
+		return "at once"
+	case limit.Window == policy.WindowCalendar && shape.IsQuota():
+		return "per " + limit.Per
+	case limit.Window == policy.WindowCalendar:
+		return "per clock " + limit.Per
+	}
+	count, unit := inLargestUnit(shape.Length())
+	switch {
+	case shape.IsQuota() && count == 1:
+		return "in any 24 hours"
+	case count == 1:
+		return "per " + unit
+	case limit.Window == policy.WindowBucket:
+		return "every " + strconv.Itoa(count) + " " + unit + "s"
+	default:
+		return "in any " + strconv.Itoa(count) + " " + unit + "s"
+	}
+}
+
+func inLargestUnit(length time.Duration) (count int, unit string) {
+	const day = 24 * time.Hour
+	switch {
+	case length%day == 0:
+		return int(length / day), "day"
+	case length%time.Hour == 0:
+		return int(length / time.Hour), "hour"
+	case length%time.Minute == 0:
+		return int(length / time.Minute), "minute"
+	default:
+		return int(length / time.Second), "second"
+	}
+}
+
+// conditionsOf ends a sentence with the limit's models, burst and action, if they are not the plain ones.
+func conditionsOf(limit policy.Limit) string {
+	text := ""
+	if len(limit.Models) > 0 {
+		text = " on " + modelsIn(limit.Models)
+	}
+	if limit.Burst != "" && limit.Burst != limit.Amount {
+		text += ", in bursts of up to " + setAmount(limit.Meter, limit.Burst)
+	}
+	switch limit.Action {
+	case policy.ActionDowngrade:
+		text += ", then moves to " + limit.DowngradeTo
+	case policy.ActionObserve:
+		text += ", observed but not enforced"
+	}
+	return text
+}
+
+// modelsIn says globs: "gpt-*, chat", "every model except opus".
+func modelsIn(globs policy.Globs) string {
+	var included, excluded []string
+	for _, glob := range globs {
+		if pattern, excludes := strings.CutPrefix(glob, "!"); excludes {
+			excluded = append(excluded, pattern)
+		} else {
+			included = append(included, glob)
+		}
+	}
+	text := strings.Join(included, ", ")
+	if len(included) == 0 {
+		text = "every model"
+	}
+	if len(excluded) > 0 {
+		text += " except " + strings.Join(excluded, ", ")
+	}
+	return text
+}
+
+// smallest is an amount that Weir wrote, in the meter's smallest unit.
+func smallest(meter policy.Meter, amount money.Decimal) int64 {
+	n, _ := money.ParseFixed(string(amount), meter.Places())
+	return n
+}
