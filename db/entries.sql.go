@@ -13,7 +13,7 @@ import (
 )
 
 const entriesAfter = `-- name: EntriesAfter :many
-SELECT tenant_id, seq, at, booked_at, requests, input_tokens, cache_read_tokens, cache_write_tokens, cache_write_1h_tokens, output_tokens, reasoning_tokens, audio_input_tokens, audio_output_tokens, cost, estimated_cost, price_id, call_id, step, kind, reason, author, team, user_name, key_name, model, provider, tier, run, service_tier, units FROM entries WHERE tenant_id = $1 AND seq > $2 AND seq <= $3 ORDER BY seq
+SELECT tenant_id, seq, at, booked_at, requests, input_tokens, cache_read_tokens, cache_write_tokens, cache_write_1h_tokens, output_tokens, reasoning_tokens, audio_input_tokens, audio_output_tokens, cost, estimated_cost, cache_savings, price_id, call_id, step, kind, reason, author, team, user_name, key_name, model, provider, tier, run, service_tier, units FROM entries WHERE tenant_id = $1 AND seq > $2 AND seq <= $3 ORDER BY seq
 `
 
 type EntriesAfterParams struct {
@@ -47,6 +47,7 @@ func (q *Queries) EntriesAfter(ctx context.Context, arg EntriesAfterParams) ([]E
 			&i.AudioOutputTokens,
 			&i.Cost,
 			&i.EstimatedCost,
+			&i.CacheSavings,
 			&i.PriceID,
 			&i.CallID,
 			&i.Step,
@@ -79,7 +80,7 @@ WITH head AS (
     WHERE heads.tenant_id = $2::bigint AND zone_version <= $3::bigint AND policy_version <= $4::bigint
     RETURNING last_entry - $1::bigint AS before
 ), e AS MATERIALIZED (
-    SELECT head.before, given.ordinal, given.call_id, given.step, given.at, given.local_day, given.kind, given.reason, given.author, given.team, given.user_name, given.key_name, given.model, given.provider, given.tier, given.run, given.service_tier, given.price_id, given.requests, given.input_tokens, given.cache_read_tokens, given.cache_write_tokens, given.cache_write_1h_tokens, given.output_tokens, given.reasoning_tokens, given.audio_input_tokens, given.audio_output_tokens, given.cost, given.estimated_cost, given.units, given.unit, given.quantity FROM head, (SELECT
+    SELECT head.before, given.ordinal, given.call_id, given.step, given.at, given.local_day, given.kind, given.reason, given.author, given.team, given.user_name, given.key_name, given.model, given.provider, given.tier, given.run, given.service_tier, given.price_id, given.requests, given.input_tokens, given.cache_read_tokens, given.cache_write_tokens, given.cache_write_1h_tokens, given.output_tokens, given.reasoning_tokens, given.audio_input_tokens, given.audio_output_tokens, given.cost, given.estimated_cost, given.cache_savings, given.units, given.unit, given.quantity FROM head, (SELECT
         unnest($5::bigint[]) AS ordinal, unnest($6::uuid[]) AS call_id, unnest($7::integer[]) AS step,
         unnest($8::timestamptz[]) AS at, unnest($9::timestamptz[]) AS local_day,
         unnest($10::text[]) AS kind, unnest($11::text[]) AS reason, unnest($12::text[]) AS author,
@@ -91,16 +92,17 @@ WITH head AS (
         unnest($26::bigint[]) AS cache_write_1h_tokens, unnest($27::bigint[]) AS output_tokens,
         unnest($28::bigint[]) AS reasoning_tokens, unnest($29::bigint[]) AS audio_input_tokens,
         unnest($30::bigint[]) AS audio_output_tokens, unnest($31::bigint[]) AS cost,
-        unnest($32::bigint[]) AS estimated_cost, unnest($33::text[]) AS units,
-        unnest($34::text[]) AS unit, unnest($35::bigint[]) AS quantity
+        unnest($32::bigint[]) AS estimated_cost, unnest($33::bigint[]) AS cache_savings,
+        unnest($34::text[]) AS units,
+        unnest($35::text[]) AS unit, unnest($36::bigint[]) AS quantity
     ) AS given
 ), rolled AS (
     INSERT INTO rollups AS r (
         tenant_id, level, start, user_name, key_name, team, model, provider, tier, unit, requests, input_tokens,
-        cache_read_tokens, cache_write_tokens, cache_write_1h_tokens, output_tokens, quantity, cost, estimated_cost)
+        cache_read_tokens, cache_write_tokens, cache_write_1h_tokens, output_tokens, quantity, cost, estimated_cost, cache_savings)
     SELECT $2::bigint, cell.level, cell.start, cell.user_name, cell.key_name, e.team, e.model, e.provider, e.tier, e.unit,
         sum(e.requests), sum(e.input_tokens), sum(e.cache_read_tokens), sum(e.cache_write_tokens), sum(e.cache_write_1h_tokens),
-        sum(e.output_tokens), sum(e.quantity), sum(e.cost), sum(e.estimated_cost)
+        sum(e.output_tokens), sum(e.quantity), sum(e.cost), sum(e.estimated_cost), sum(e.cache_savings)
     FROM e, LATERAL (VALUES
         (1, date_bin('15 minutes', e.at, 'epoch'), '', ''),
         (2, e.local_day, '', ''),
@@ -108,7 +110,7 @@ WITH head AS (
         (4, date_bin('24 hours', e.at, 'epoch'), e.user_name, e.key_name)
     ) AS cell (level, start, user_name, key_name)
     WHERE e.requests | e.input_tokens | e.cache_read_tokens | e.cache_write_tokens | e.cache_write_1h_tokens
-        | e.output_tokens | e.quantity | e.cost | e.estimated_cost <> 0
+        | e.output_tokens | e.quantity | e.cost | e.estimated_cost | e.cache_savings <> 0
     GROUP BY cell.level, cell.start, cell.user_name, cell.key_name, e.team, e.model, e.provider, e.tier, e.unit
     ON CONFLICT (tenant_id, level, start, user_name, key_name, team, model, provider, tier, unit) DO UPDATE SET
         requests = r.requests + excluded.requests, input_tokens = r.input_tokens + excluded.input_tokens,
@@ -116,21 +118,22 @@ WITH head AS (
         cache_write_tokens = r.cache_write_tokens + excluded.cache_write_tokens,
         cache_write_1h_tokens = r.cache_write_1h_tokens + excluded.cache_write_1h_tokens,
         output_tokens = r.output_tokens + excluded.output_tokens, quantity = r.quantity + excluded.quantity,
-        cost = r.cost + excluded.cost, estimated_cost = r.estimated_cost + excluded.estimated_cost
+        cost = r.cost + excluded.cost, estimated_cost = r.estimated_cost + excluded.estimated_cost,
+        cache_savings = r.cache_savings + excluded.cache_savings
 ), added AS (
     INSERT INTO entries (
         tenant_id, seq, booked_at, call_id, step, at, kind, reason, author, team, user_name, key_name, model, provider, tier, run,
         service_tier, price_id, requests, input_tokens, cache_read_tokens, cache_write_tokens, cache_write_1h_tokens, output_tokens,
-        reasoning_tokens, audio_input_tokens, audio_output_tokens, cost, estimated_cost, units)
-    SELECT $2::bigint, e.before + e.ordinal, $36::timestamptz, e.call_id, e.step, e.at, e.kind, e.reason, e.author,
+        reasoning_tokens, audio_input_tokens, audio_output_tokens, cost, estimated_cost, cache_savings, units)
+    SELECT $2::bigint, e.before + e.ordinal, $37::timestamptz, e.call_id, e.step, e.at, e.kind, e.reason, e.author,
         e.team, e.user_name, e.key_name, e.model, e.provider, e.tier, e.run, e.service_tier, e.price_id, e.requests, e.input_tokens,
         e.cache_read_tokens, e.cache_write_tokens, e.cache_write_1h_tokens, e.output_tokens, e.reasoning_tokens,
-        e.audio_input_tokens, e.audio_output_tokens, e.cost, e.estimated_cost, nullif(e.units, '')::jsonb
+        e.audio_input_tokens, e.audio_output_tokens, e.cost, e.estimated_cost, e.cache_savings, nullif(e.units, '')::jsonb
     FROM e WHERE e.unit = ''
 ), receipted AS (
     INSERT INTO receipts (tenant_id, key, call_id, memo, expires_at)
-    SELECT $2::bigint, unnest($37::bytea[]), unnest($38::uuid[]), unnest($39::bytea[]),
-        nullif(unnest($40::timestamptz[]), '0001-01-01 00:00:00Z')
+    SELECT $2::bigint, unnest($38::bytea[]), unnest($39::uuid[]), unnest($40::bytea[]),
+        nullif(unnest($41::timestamptz[]), '0001-01-01 00:00:00Z')
     FROM head
 )
 SELECT head.before::bigint FROM head
@@ -169,6 +172,7 @@ type EntriesAppendParams struct {
 	AudioOutputTokens  []int64
 	Costs              []int64
 	EstimatedCosts     []int64
+	CacheSavings       []int64
 	Units              []string
 	UnitNames          []string
 	Quantities         []int64
@@ -216,6 +220,7 @@ func (q *Queries) EntriesAppend(ctx context.Context, arg EntriesAppendParams) (i
 		arg.AudioOutputTokens,
 		arg.Costs,
 		arg.EstimatedCosts,
+		arg.CacheSavings,
 		arg.Units,
 		arg.UnitNames,
 		arg.Quantities,
@@ -257,9 +262,9 @@ func (q *Queries) EntriesLockHead(ctx context.Context, tenantID int64) (EntriesL
 }
 
 const entriesOfCalls = `-- name: EntriesOfCalls :many
-SELECT found.tenant_id, found.seq, found.at, found.booked_at, found.requests, found.input_tokens, found.cache_read_tokens, found.cache_write_tokens, found.cache_write_1h_tokens, found.output_tokens, found.reasoning_tokens, found.audio_input_tokens, found.audio_output_tokens, found.cost, found.estimated_cost, found.price_id, found.call_id, found.step, found.kind, found.reason, found.author, found.team, found.user_name, found.key_name, found.model, found.provider, found.tier, found.run, found.service_tier, found.units FROM (SELECT unnest($1::timestamptz[]) AS at, unnest($2::uuid[]) AS call_id) AS wanted,
+SELECT found.tenant_id, found.seq, found.at, found.booked_at, found.requests, found.input_tokens, found.cache_read_tokens, found.cache_write_tokens, found.cache_write_1h_tokens, found.output_tokens, found.reasoning_tokens, found.audio_input_tokens, found.audio_output_tokens, found.cost, found.estimated_cost, found.cache_savings, found.price_id, found.call_id, found.step, found.kind, found.reason, found.author, found.team, found.user_name, found.key_name, found.model, found.provider, found.tier, found.run, found.service_tier, found.units FROM (SELECT unnest($1::timestamptz[]) AS at, unnest($2::uuid[]) AS call_id) AS wanted,
 LATERAL (
-    SELECT tenant_id, seq, at, booked_at, requests, input_tokens, cache_read_tokens, cache_write_tokens, cache_write_1h_tokens, output_tokens, reasoning_tokens, audio_input_tokens, audio_output_tokens, cost, estimated_cost, price_id, call_id, step, kind, reason, author, team, user_name, key_name, model, provider, tier, run, service_tier, units FROM entries WHERE tenant_id = $3 AND entries.at = wanted.at AND entries.call_id = wanted.call_id OFFSET 0
+    SELECT tenant_id, seq, at, booked_at, requests, input_tokens, cache_read_tokens, cache_write_tokens, cache_write_1h_tokens, output_tokens, reasoning_tokens, audio_input_tokens, audio_output_tokens, cost, estimated_cost, cache_savings, price_id, call_id, step, kind, reason, author, team, user_name, key_name, model, provider, tier, run, service_tier, units FROM entries WHERE tenant_id = $3 AND entries.at = wanted.at AND entries.call_id = wanted.call_id OFFSET 0
 ) AS found
 `
 
@@ -295,6 +300,7 @@ func (q *Queries) EntriesOfCalls(ctx context.Context, arg EntriesOfCallsParams) 
 			&i.AudioOutputTokens,
 			&i.Cost,
 			&i.EstimatedCost,
+			&i.CacheSavings,
 			&i.PriceID,
 			&i.CallID,
 			&i.Step,

@@ -11,7 +11,7 @@ import (
 )
 
 const keyBySecretHash = `-- name: KeyBySecretHash :one
-SELECT k.tenant_id, k.name, k.secret_hash, k.hint, k.team, k.user_name, k.access, k.priority, k.expires_at, k.disabled, k.created_at, t.id, t.name, t.display_name, t.plan, t.time_zone, t.month_starts_on, t.default_tier, t.on_expiry, t.disabled, t.calendar_version, t.created_at FROM keys k JOIN tenants t ON t.id = k.tenant_id WHERE k.secret_hash = $1
+SELECT k.tenant_id, k.name, k.secret_hash, k.hint, k.team, k.user_name, k.access, k.priority, k.expires_at, k.disabled, k.created_at, k.last_used_at, t.id, t.name, t.display_name, t.plan, t.time_zone, t.month_starts_on, t.default_tier, t.on_expiry, t.disabled, t.calendar_version, t.created_at FROM keys k JOIN tenants t ON t.id = k.tenant_id WHERE k.secret_hash = $1
 `
 
 type KeyBySecretHashRow struct {
@@ -34,6 +34,7 @@ func (q *Queries) KeyBySecretHash(ctx context.Context, secretHash []byte) (KeyBy
 		&i.Key.ExpiresAt,
 		&i.Key.Disabled,
 		&i.Key.CreatedAt,
+		&i.Key.LastUsedAt,
 		&i.Tenant.ID,
 		&i.Tenant.Name,
 		&i.Tenant.DisplayName,
@@ -64,7 +65,7 @@ func (q *Queries) KeyDelete(ctx context.Context, arg KeyDeleteParams) error {
 }
 
 const keyList = `-- name: KeyList :many
-SELECT tenant_id, name, secret_hash, hint, team, user_name, access, priority, expires_at, disabled, created_at FROM keys WHERE tenant_id = $1 AND name >= $2::text ORDER BY name LIMIT $3
+SELECT tenant_id, name, secret_hash, hint, team, user_name, access, priority, expires_at, disabled, created_at, last_used_at FROM keys WHERE tenant_id = $1 AND name >= $2::text ORDER BY name LIMIT $3
 `
 
 type KeyListParams struct {
@@ -94,6 +95,7 @@ func (q *Queries) KeyList(ctx context.Context, arg KeyListParams) ([]Key, error)
 			&i.ExpiresAt,
 			&i.Disabled,
 			&i.CreatedAt,
+			&i.LastUsedAt,
 		); err != nil {
 			return nil, err
 		}
@@ -103,6 +105,23 @@ func (q *Queries) KeyList(ctx context.Context, arg KeyListParams) ([]Key, error)
 		return nil, err
 	}
 	return items, nil
+}
+
+const keyRecordUse = `-- name: KeyRecordUse :exec
+UPDATE keys SET last_used_at = $1::timestamptz WHERE secret_hash IN (
+    SELECT free.secret_hash FROM keys AS free WHERE free.secret_hash = ANY($2::bytea[]) FOR NO KEY UPDATE SKIP LOCKED
+)
+`
+
+type KeyRecordUseParams struct {
+	At           time.Time
+	SecretHashes [][]byte
+}
+
+// It passes over a key that is being edited, so it never waits and cannot deadlock.
+func (q *Queries) KeyRecordUse(ctx context.Context, arg KeyRecordUseParams) error {
+	_, err := q.db.Exec(ctx, keyRecordUse, arg.At, arg.SecretHashes)
+	return err
 }
 
 const keyUpsert = `-- name: KeyUpsert :exec

@@ -50,6 +50,7 @@ type Entry struct {
 	AudioOutputTokens  int64
 	Cost               int64
 	EstimatedCost      int64
+	CacheSavings       int64
 	PriceID            int64
 	CallID             uuid.UUID
 	Step               int32
@@ -91,6 +92,7 @@ type Key struct {
 	ExpiresAt  *time.Time
 	Disabled   bool
 	CreatedAt  time.Time
+	LastUsedAt *time.Time
 }
 
 type Limit struct {

@@ -52,8 +52,8 @@ CREATE TABLE tenants (
     default_tier     label,
     on_expiry        text    NOT NULL CHECK (on_expiry IN ('charge', 'refund')),
     disabled         boolean NOT NULL,
-    -- The policy version that last changed time_zone or month_starts_on. It is in the names of calendar
-    -- counters, so that going back to an earlier calendar finds no stale count.
+    -- The policy version that last changed time_zone or month_starts_on. Calendar counters from before it
+    -- load again, so that going back to an earlier calendar finds no stale count.
     calendar_version bigint  NOT NULL DEFAULT 0,
     created_at       timestamptz NOT NULL DEFAULT now()
 );
@@ -134,6 +134,7 @@ CREATE TABLE keys (
     expires_at  timestamptz,
     disabled    boolean NOT NULL,
     created_at  timestamptz NOT NULL DEFAULT now(),
+    last_used_at timestamptz,
     PRIMARY KEY (tenant_id, name),
     FOREIGN KEY (tenant_id, team) REFERENCES teams DEFERRABLE
 );

@@ -21,6 +21,8 @@ CREATE TABLE entries (
     -- Nano-dollars. estimated_cost is the part of cost that no provider confirmed.
     cost                  bigint NOT NULL,
     estimated_cost        bigint NOT NULL,
+    -- What the call would have cost with no cache, less its cost.
+    cache_savings         bigint NOT NULL DEFAULT 0,
     price_id              bigint NOT NULL,
     call_id               uuid   NOT NULL,
     -- How many entries the call had before this one.
@@ -88,6 +90,7 @@ CREATE TABLE rollups (
     -- numeric, because ten of the dearest calls allowed would overflow a bigint.
     cost                  numeric NOT NULL,
     estimated_cost        numeric NOT NULL,
+    cache_savings         numeric NOT NULL DEFAULT 0,
     team                  text COLLATE "C" NOT NULL,
     user_name             text COLLATE "C" NOT NULL,
     key_name              text COLLATE "C" NOT NULL,

@@ -19,16 +19,17 @@ WITH head AS (
         unnest(@cache_write_1h_tokens::bigint[]) AS cache_write_1h_tokens, unnest(@output_tokens::bigint[]) AS output_tokens,
         unnest(@reasoning_tokens::bigint[]) AS reasoning_tokens, unnest(@audio_input_tokens::bigint[]) AS audio_input_tokens,
         unnest(@audio_output_tokens::bigint[]) AS audio_output_tokens, unnest(@costs::bigint[]) AS cost,
-        unnest(@estimated_costs::bigint[]) AS estimated_cost, unnest(@units::text[]) AS units,
+        unnest(@estimated_costs::bigint[]) AS estimated_cost, unnest(@cache_savings::bigint[]) AS cache_savings,
+        unnest(@units::text[]) AS units,
         unnest(@unit_names::text[]) AS unit, unnest(@quantities::bigint[]) AS quantity
     ) AS given
 ), rolled AS (
     INSERT INTO rollups AS r (
         tenant_id, level, start, user_name, key_name, team, model, provider, tier, unit, requests, input_tokens,
-        cache_read_tokens, cache_write_tokens, cache_write_1h_tokens, output_tokens, quantity, cost, estimated_cost)
+        cache_read_tokens, cache_write_tokens, cache_write_1h_tokens, output_tokens, quantity, cost, estimated_cost, cache_savings)
     SELECT @tenant_id::bigint, cell.level, cell.start, cell.user_name, cell.key_name, e.team, e.model, e.provider, e.tier, e.unit,
         sum(e.requests), sum(e.input_tokens), sum(e.cache_read_tokens), sum(e.cache_write_tokens), sum(e.cache_write_1h_tokens),
-        sum(e.output_tokens), sum(e.quantity), sum(e.cost), sum(e.estimated_cost)
+        sum(e.output_tokens), sum(e.quantity), sum(e.cost), sum(e.estimated_cost), sum(e.cache_savings)
     FROM e, LATERAL (VALUES
         (1, date_bin('15 minutes', e.at, 'epoch'), '', ''),
         (2, e.local_day, '', ''),
@@ -36,7 +37,7 @@ WITH head AS (
         (4, date_bin('24 hours', e.at, 'epoch'), e.user_name, e.key_name)
     ) AS cell (level, start, user_name, key_name)
     WHERE e.requests | e.input_tokens | e.cache_read_tokens | e.cache_write_tokens | e.cache_write_1h_tokens
-        | e.output_tokens | e.quantity | e.cost | e.estimated_cost <> 0
+        | e.output_tokens | e.quantity | e.cost | e.estimated_cost | e.cache_savings <> 0
     GROUP BY cell.level, cell.start, cell.user_name, cell.key_name, e.team, e.model, e.provider, e.tier, e.unit
     ON CONFLICT (tenant_id, level, start, user_name, key_name, team, model, provider, tier, unit) DO UPDATE SET
         requests = r.requests + excluded.requests, input_tokens = r.input_tokens + excluded.input_tokens,
@@ -44,16 +45,17 @@ WITH head AS (
         cache_write_tokens = r.cache_write_tokens + excluded.cache_write_tokens,
         cache_write_1h_tokens = r.cache_write_1h_tokens + excluded.cache_write_1h_tokens,
         output_tokens = r.output_tokens + excluded.output_tokens, quantity = r.quantity + excluded.quantity,
-        cost = r.cost + excluded.cost, estimated_cost = r.estimated_cost + excluded.estimated_cost
+        cost = r.cost + excluded.cost, estimated_cost = r.estimated_cost + excluded.estimated_cost,
+        cache_savings = r.cache_savings + excluded.cache_savings
 ), added AS (
     INSERT INTO entries (
         tenant_id, seq, booked_at, call_id, step, at, kind, reason, author, team, user_name, key_name, model, provider, tier, run,
         service_tier, price_id, requests, input_tokens, cache_read_tokens, cache_write_tokens, cache_write_1h_tokens, output_tokens,
-        reasoning_tokens, audio_input_tokens, audio_output_tokens, cost, estimated_cost, units)
+        reasoning_tokens, audio_input_tokens, audio_output_tokens, cost, estimated_cost, cache_savings, units)
     SELECT @tenant_id::bigint, e.before + e.ordinal, @booked_at::timestamptz, e.call_id, e.step, e.at, e.kind, e.reason, e.author,
         e.team, e.user_name, e.key_name, e.model, e.provider, e.tier, e.run, e.service_tier, e.price_id, e.requests, e.input_tokens,
         e.cache_read_tokens, e.cache_write_tokens, e.cache_write_1h_tokens, e.output_tokens, e.reasoning_tokens,
-        e.audio_input_tokens, e.audio_output_tokens, e.cost, e.estimated_cost, nullif(e.units, '')::jsonb
+        e.audio_input_tokens, e.audio_output_tokens, e.cost, e.estimated_cost, e.cache_savings, nullif(e.units, '')::jsonb
     FROM e WHERE e.unit = ''
 ), receipted AS (
     INSERT INTO receipts (tenant_id, key, call_id, memo, expires_at)

@@ -14,3 +14,9 @@ ON CONFLICT (tenant_id, name) DO UPDATE SET
 
 -- name: KeyDelete :exec
 DELETE FROM keys WHERE tenant_id = @tenant_id AND name = @name;
+
+-- name: KeyRecordUse :exec
+-- It passes over a key that is being edited, so it never waits and cannot deadlock.
+UPDATE keys SET last_used_at = @at::timestamptz WHERE secret_hash IN (
+    SELECT free.secret_hash FROM keys AS free WHERE free.secret_hash = ANY(@secret_hashes::bytea[]) FOR NO KEY UPDATE SKIP LOCKED
+);

@@ -25,6 +25,12 @@ type ruling struct {
 // admit decides an intent and, if it is admitted, holds its estimate.
 func (s *Service) admit(ctx context.Context, in *intent) (*ruling, error) {
 	first, err := s.rule(ctx, in, in.Model)
+	if in.idempotency != nil && isAboutTheRequest(err) {
+		// The rules may have changed since the first of two equal requests was admitted.
+		if earlier, failure := s.limiter.Recall(in.credential.tenant.ID, in.idempotency); failure == nil && earlier.Verdict == limiter.Repeated {
+			return s.conclude(ctx, in, nil, earlier)
+		}
+	}
 	if err != nil || first.admitted || in.reserve == nil {
 		return first, err
 	}
@@ -41,6 +47,12 @@ func (s *Service) admit(ctx context.Context, in *intent) (*ruling, error) {
 		s.metrics.downgrades.Inc()
 	}
 	return second, err
+}
+
+func isAboutTheRequest(err error) bool {
+	return err != nil && slices.Contains([]fault.Code{
+		fault.UnknownModel, fault.ModelNotAllowed, fault.ContextWindowExceeded, fault.UnknownTeam, fault.InvalidRequest,
+	}, fault.From(err).Code)
 }
 
 // rule decides the intent as a call to one model.
@@ -75,7 +87,7 @@ func (s *Service) rule(ctx context.Context, in *intent, model string) (*ruling, 
 			blind, err := s.ruleUnread(ctx, in, model, err)
 			if err != nil || !blind.admitted {
 				// Redis may have taken the hold and lost the reply.
-				s.abandon(t, d.Ticket.Call, in.idempotency)
+				s.abandon(t, &d.Ticket)
 			}
 			return blind, err
 		}
@@ -110,7 +122,7 @@ func (s *Service) conclude(ctx context.Context, in *intent, d *draft, decision l
 	r := &ruling{draft: d, at: decision.At, admitted: decision.Verdict != limiter.Refused, repeated: d.Ticket.ID != in.callID}
 	if r.admitted && !r.repeated && in.reserve != nil && ctx.Err() != nil {
 		// The caller has left and will never have the id.
-		s.abandon(in.credential.tenant, d.Ticket.Call, in.idempotency)
+		s.abandon(in.credential.tenant, &d.Ticket)
 		return nil, unavailable(ctx.Err())
 	}
 	if r.admitted && slices.ContainsFunc(decision.Readings, func(reading limiter.Reading) bool { return reading.Unread }) {

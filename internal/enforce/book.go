@@ -142,18 +142,27 @@ func (s *Service) commitUnder(t *tenant, settings rules.Settings, requests []*co
 	return nil
 }
 
+// Without its hold, only the ledger knows whether a call is booked already, and so what to answer.
+var errNoHold = errors.New("postgres is out of reach and the call has no open hold")
+
 // note keeps a booking on its hold, where it counts at its real size until sweep books it.
 func (s *Service) note(t *tenant, authorize func(*rules.Rules) error, booking ledger.Booking) (ledger.Result, error) {
 	text, _ := json.Marshal(booking) // A booking is plain data.
 	held := ticket{Call: booking.Call, Estimate: booking.Target}
 	note := &limiter.Note{CallID: booking.ID, Rank: booking.Kind.Rank(), Ticket: held.encode(), Text: text, Sizes: sizes(&booking.Target)}
-	var earlier []byte
+	var (
+		earlier []byte
+		open    bool
+	)
 	err := s.withRedis(t, authorize, func(view limiter.View) (err error) {
 		// A note is safe to keep whatever Redis lacks, and nothing could fill the gap now.
 		view.LastEntry = 0
-		earlier, err = s.limiter.Note(view, note)
+		earlier, open, err = s.limiter.Note(view, note)
 		return err
 	})
+	if err == nil && !open {
+		err = unavailable(errNoHold)
+	}
 	if fault.Is(err, fault.Unavailable) {
 		return ledger.Result{}, fault.New(fault.Unavailable, "Weir could not record this. Send it again; it is booked only once.").Because(err)
 	}

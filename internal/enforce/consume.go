@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/sha256"
 	"encoding/json"
+	"errors"
 	"time"
 
 	"github.com/weir/weir/internal/fault"
@@ -46,9 +47,13 @@ func (s *Service) Consume(ctx context.Context, c Credential, request *ConsumeReq
 	booking := ledger.Booking{Call: r.Ticket.Call, Target: r.Ticket.Estimate, Outcome: ledger.Outcome{Kind: ledger.Settle, ServiceTier: request.ServiceTier}}
 	if in.idempotency != nil {
 		memo, _ := json.Marshal(consumed{in.idempotency.Request, decision}) // A decision is plain data.
-		booking.Receipt = &ledger.Receipt{Key: in.idempotency.Key, CallID: booking.ID, Memo: memo, ExpiresAt: in.at.Add(receiptLife)}
+		booking.Receipt = &ledger.Receipt{Key: ledger.ReceiptKey(in.idempotency.Key), CallID: booking.ID, Memo: memo, ExpiresAt: in.at.Add(receiptLife)}
 	}
 	result, err := s.book(c.tenant, nil, booking)
+	if r.repeated && errors.Is(err, errNoHold) {
+		// Only its booking can have closed the first request's hold and left its key.
+		return decision, nil
+	}
 	if err == nil && result.Original != nil {
 		return in.repeat(result.Original)
 	}
@@ -63,7 +68,7 @@ func (s *Service) earlierConsume(ctx context.Context, in *intent) (*Decision, er
 	}
 	ctx, cancel := context.WithTimeout(ctx, postgresTimeout)
 	defer cancel()
-	receipt, err := s.ledger.Receipt(ctx, in.credential.tenant.ID, in.idempotency.Key)
+	receipt, err := s.ledger.Receipt(ctx, in.credential.tenant.ID, ledger.ReceiptKey(in.idempotency.Key))
 	if err != nil && !outage.Is(err) {
 		return nil, err
 	}

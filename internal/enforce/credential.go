@@ -41,7 +41,13 @@ func (s *Service) Authenticate(secret string, anyOf ...policy.Access) (Credentia
 		return Credential{}, err
 	}
 	credential := Credential{tenant: t, secret: policy.HashSecret(secret), access: anyOf}
-	_, err = s.consult(t, s.checkKey(credential))
+	_, err = s.consult(t, func(r *rules.Rules) error {
+		key, err := s.key(r, credential)
+		if err == nil && key.UseIsNews(s.limiter.Now()) {
+			s.seen.sawKey(credential.secret)
+		}
+		return err
+	})
 	return credential, err
 }
 

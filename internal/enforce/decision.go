@@ -2,7 +2,6 @@ package enforce
 
 import (
 	"context"
-	"math/bits"
 	"slices"
 	"time"
 
@@ -65,6 +64,7 @@ func (t *ticket) estimate() Estimate {
 func (s *Service) decide(ctx context.Context, t *tenant, r *ruling) *Decision {
 	zone := t.Settings().Calendar.Zone
 	d := &Decision{}
+	s.seen.sawNear(t.ID, r)
 	for i := range r.Gauges {
 		g := &r.Gauges[i]
 		switch {
@@ -141,16 +141,14 @@ func notices(gauges []gauge, now time.Time, zone *time.Location) []Notice {
 	list := []Notice{}
 	for i := range gauges {
 		g := &gauges[i]
-		if !g.Quota || g.Action == policy.ActionObserve || g.reading.Unread || g.Capacity == 0 {
+		if !g.Quota || g.Action == policy.ActionObserve || g.reading.Unread {
 			continue
 		}
-		remaining := g.remaining(g.Need)
-		high, low := bits.Mul64(uint64(g.Capacity-remaining), 100)
-		if percent, _ := bits.Div64(high, low, uint64(g.Capacity)); percent >= noticePercent {
+		if percent := g.percent(g.Need); percent >= noticePercent {
 			resetsAt := publicTime(g.resetsAt(now, g.Need))
 			list = append(list, Notice{
-				Code: "near_limit", Limit: g.Limit, Message: g.noticeMessage(int64(percent), resetsAt, zone),
-				Percent: int64(percent), Remaining: g.Shape.Meter.Decimal(remaining), ResetsAt: resetsAt,
+				Code: "near_limit", Limit: g.Limit, Message: g.noticeMessage(percent, resetsAt, zone),
+				Percent: percent, Remaining: g.Shape.Meter.Decimal(g.remaining(g.Need)), ResetsAt: resetsAt,
 			})
 		}
 	}

@@ -71,6 +71,9 @@ func (s *Service) draft(r *rules.Rules, in *intent, modelName string) (*draft, e
 		ID: in.callID, At: in.at, Team: caller.Team, User: caller.User, Key: caller.Key, Tier: caller.Tier, Run: caller.Run,
 		Model: model.Name, Provider: model.Provider, PriceID: model.PriceID,
 	}}}
+	if in.idempotency != nil {
+		d.Ticket.IdempotencyKey = in.idempotency.Key
+	}
 	limits, isBatch := r.Limits(caller), key.IsBatch() || in.Priority == policy.PriorityBatch
 	d.Gauges = make([]gauge, 0, len(limits))
 	for _, limit := range limits {
@@ -91,18 +94,13 @@ func (s *Service) draft(r *rules.Rules, in *intent, modelName string) (*draft, e
 
 func (in *intent) estimate(model *rules.Model, tier *rules.Tier) (ledger.Charge, error) {
 	if in.reserve == nil {
-		return charge(model.Rates, *in.used.Usage, in.used.ServiceTier)
+		return ledger.Price(model.Rates, *in.used.Usage, in.used.ServiceTier)
 	}
 	output, err := outputCap(in.reserve, model, tier)
 	if err != nil {
 		return ledger.Charge{}, err
 	}
-	return charge(model.Rates, pricing.Usage{InputTokens: in.reserve.InputTokens, OutputTokens: output, Units: in.reserve.Units}, "")
-}
-
-func charge(rates *pricing.Rates, usage pricing.Usage, serviceTier string) (ledger.Charge, error) {
-	cost, err := rates.Cost(usage, serviceTier)
-	return ledger.Charge{Requests: 1, Usage: usage, Cost: cost}, err
+	return ledger.Price(model.Rates, pricing.Usage{InputTokens: in.reserve.InputTokens, OutputTokens: output, Units: in.reserve.Units}, "")
 }
 
 // outputCap is the most that the call may put out. A cap that the caller did not choose shrinks to fit the model's window.

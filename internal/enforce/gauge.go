@@ -1,6 +1,7 @@
 package enforce
 
 import (
+	"math/bits"
 	"time"
 
 	"github.com/weir/weir/internal/limiter"
@@ -74,6 +75,16 @@ func (g *gauge) neverFits() bool { return g.Need > g.Capacity }
 // remaining is what is left once the call has taken so much.
 func (g *gauge) remaining(taken int64) int64 {
 	return max(g.Capacity-money.Sum(money.Sum(g.reading.Used, g.reading.Held), taken), 0)
+}
+
+// percent is how full it is once the call has taken so much.
+func (g *gauge) percent(taken int64) int64 {
+	if g.Capacity == 0 {
+		return 0
+	}
+	high, low := bits.Mul64(uint64(g.Capacity-g.remaining(taken)), 100)
+	percent, _ := bits.Div64(high, low, uint64(g.Capacity))
+	return int64(percent)
 }
 
 // resetsAt is when all of the capacity is back, or zero if waiting never brings it back.

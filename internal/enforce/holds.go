@@ -55,16 +55,40 @@ func (s *Service) Holds(ctx context.Context, tenantID int64, request paging.Requ
 		page.Next = new(strconv.FormatInt(next, 10))
 	}
 	for _, hold := range holds {
-		t, err := decodeTicket(hold.Ticket)
+		item, _, err := holdOf(&hold)
 		if err != nil {
 			return page, err
 		}
-		page.Items = append(page.Items, Hold{
-			ID: t.ID, At: t.At.UTC(), ExpiresAt: hold.ExpiresAt.UTC(), Team: t.Team, User: t.User, Key: t.Key, Model: t.Model,
-			Tier: t.Tier, Run: t.Run, Reserved: t.estimate(), Noted: len(hold.Note) > 0,
-		})
+		page.Items = append(page.Items, item)
 	}
 	return page, nil
+}
+
+func holdOf(hold *limiter.Hold) (Hold, ticket, error) {
+	t, err := decodeTicket(hold.Ticket)
+	return Hold{
+		ID: t.ID, At: t.At.UTC(), ExpiresAt: hold.ExpiresAt.UTC(), Team: t.Team, User: t.User, Key: t.Key, Model: t.Model,
+		Tier: t.Tier, Run: t.Run, Reserved: t.estimate(), Noted: len(hold.Note) > 0,
+	}, t, err
+}
+
+// Hold returns one open reservation, by the id that Holds gives it.
+func (s *Service) Hold(ctx context.Context, tenantID int64, id string) (Hold, error) {
+	hold, _, err := s.findHold(ctx, tenantID, id)
+	return hold, err
+}
+
+func (s *Service) findHold(ctx context.Context, tenantID int64, id string) (Hold, ticket, error) {
+	if callID, err := uuid.Parse(id); err == nil {
+		hold, err := s.limiter.Hold(ctx, tenantID, callID)
+		if err != nil {
+			return Hold{}, ticket{}, unavailable(err)
+		}
+		if hold != nil {
+			return holdOf(hold)
+		}
+	}
+	return Hold{}, ticket{}, fault.New(fault.NotFound, "There is no such open hold.")
 }
 
 // ReleaseHold releases an open reservation on an admin's word.
@@ -73,16 +97,10 @@ func (s *Service) ReleaseHold(ctx context.Context, tenantID int64, id, author st
 	if err != nil {
 		return err
 	}
-	var hold *limiter.Hold
-	if callID, err := uuid.Parse(id); err == nil {
-		if hold, err = s.limiter.Hold(ctx, tenantID, callID); err != nil {
-			return unavailable(err)
-		}
+	hold, held, err := s.findHold(ctx, tenantID, id)
+	if err == nil && !hold.Noted {
+		err = s.limiter.FreeKey(tenantID, held.ID, held.IdempotencyKey)()
 	}
-	if hold == nil {
-		return fault.New(fault.NotFound, "There is no such open hold.")
-	}
-	held, err := decodeTicket(hold.Ticket)
 	if err == nil {
 		_, err = s.release(t, nil, held.Call, Cancelled, author)
 	}
@@ -129,10 +147,25 @@ func (s *Service) closeHolds(t *tenant, holds []limiter.Hold) error {
 	if err := s.consultLatest(t, func(r *rules.Rules) error { refund = r.RefundOnExpiry; return nil }); err != nil {
 		return err
 	}
-	bookings := make([]ledger.Booking, len(holds))
+	bookings, freed := make([]ledger.Booking, len(holds)), []func() error{}
 	for i, hold := range holds {
-		var err error
-		if bookings[i], err = closingOf(hold, refund); err != nil {
+		if len(hold.Note) > 0 {
+			if err := json.Unmarshal(hold.Note, &bookings[i]); err != nil {
+				return err
+			}
+			continue
+		}
+		held, err := decodeTicket(hold.Ticket)
+		if err != nil {
+			return err
+		}
+		if bookings[i] = expiryOf(&held, refund); bookings[i].Target.Requests == 0 {
+			// The call no longer counts anywhere, so a repeat of its request must be decided afresh.
+			freed = append(freed, s.limiter.FreeKey(t.ID, held.ID, held.IdempotencyKey))
+		}
+	}
+	for _, wait := range freed {
+		if err := wait(); err != nil {
 			return err
 		}
 	}
@@ -140,19 +173,14 @@ func (s *Service) closeHolds(t *tenant, holds []limiter.Hold) error {
 	return err
 }
 
-// closingOf is the outcome noted on a hold or else its expiry, which is charged because the provider may have billed the call.
-func closingOf(hold limiter.Hold, refund bool) (booking ledger.Booking, err error) {
-	if len(hold.Note) > 0 {
-		err = json.Unmarshal(hold.Note, &booking)
-		return booking, err
-	}
-	held, err := decodeTicket(hold.Ticket)
-	booking = ledger.Booking{Call: held.Call, Outcome: ledger.Outcome{Kind: ledger.Expiry, Reason: "expired"}}
+// expiryOf charges a hold's estimate, because the provider may have billed the call.
+func expiryOf(held *ticket, refund bool) ledger.Booking {
+	booking := ledger.Booking{Call: held.Call, Outcome: ledger.Outcome{Kind: ledger.Expiry, Reason: "expired"}}
 	if held.Private {
 		booking.Reason = string(NotSent)
 	} else if !refund {
 		booking.Target = held.Estimate
 		booking.Target.EstimatedCost = held.Estimate.Cost
 	}
-	return booking, err
+	return booking
 }

@@ -95,8 +95,8 @@ func (e *Event) booking(r *rules.Rules, now time.Time, author string) (booking l
 	if err != nil {
 		return booking, err
 	}
-	// The hour allows for a sender's clock.
-	if at.Year() < firstImportYear || at.After(now.Add(time.Hour)) {
+	const sendersClock = 5 * time.Minute
+	if at.Year() < firstImportYear || at.After(now.Add(sendersClock)) {
 		return booking, fault.Invalid("at", "must be between %d and now", firstImportYear)
 	}
 	caller, err := r.Complete(rules.Caller{User: e.User, Team: e.Team})
@@ -115,6 +115,6 @@ func (e *Event) booking(r *rules.Rules, now time.Time, author string) (booking l
 	}
 	booking.Outcome = ledger.Outcome{Kind: ledger.Import, Author: author, ServiceTier: e.ServiceTier}
 	booking.Receipt = &ledger.Receipt{Key: sha256.Sum256([]byte("import\x00" + e.ID)), CallID: booking.ID}
-	booking.Target, err = charge(model.Rates, *e.Usage, e.ServiceTier)
+	booking.Target, err = ledger.Price(model.Rates, *e.Usage, e.ServiceTier)
 	return booking, err
 }

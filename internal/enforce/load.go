@@ -34,8 +34,8 @@ func (s *Service) load(t *tenant, gauges []gauge, loading *limiter.LoadingError)
 
 func (s *Service) loadCounters(t *tenant, requests [][]counterLoad) error {
 	type identity struct {
-		key     string
-		through int64
+		key                 string
+		generation, through int64
 	}
 	var (
 		counters []rules.Counter
@@ -44,7 +44,7 @@ func (s *Service) loadCounters(t *tenant, requests [][]counterLoad) error {
 	seen, now := map[identity]bool{}, s.limiter.Now()
 	for _, loads := range requests {
 		for _, load := range loads {
-			if id := (identity{load.counter.Key, load.through}); !seen[id] {
+			if id := (identity{load.counter.Key, load.counter.Generation, load.through}); !seen[id] {
 				seen[id] = true
 				// Redis passes over slots that have left the window, so starting early is safe.
 				since := now.Add(-load.counter.Length - 2*limiter.SlotLength(load.counter.Length))
@@ -61,7 +61,7 @@ func (s *Service) loadCounters(t *tenant, requests [][]counterLoad) error {
 	}
 	waits := make([]func() error, len(counters))
 	for i, counter := range counters {
-		waits[i] = s.limiter.Load(t.ID, counter.Key, probes[i].Through, sums[i])
+		waits[i] = s.limiter.Load(t.ID, counter.Counter, probes[i].Through, sums[i])
 	}
 	for _, wait := range waits {
 		err = errors.Join(err, wait())

@@ -58,7 +58,7 @@ func (g *gauge) onlyHoldsInTheWay() bool { return money.Sum(g.reading.Used, g.Ne
 
 func (g *gauge) wait(now time.Time) time.Duration {
 	switch {
-	case g.neverFits():
+	case g.neverFits(), g.Shape.Kind == policy.ScopeRun:
 		return 0
 	case g.Shape.Window == policy.WindowConcurrent, g.Quota && g.onlyHoldsInTheWay():
 		return shortWait

@@ -41,6 +41,8 @@ type Admission struct {
 	Who
 	Model    string          `json:"model"`
 	Priority policy.Priority `json:"priority"`
+	// MaxWaitSeconds is how long the caller would wait for room. Every call is answered at once, which is within it.
+	MaxWaitSeconds *float64 `json:"max_wait_seconds"`
 	// IdempotencyKey comes from a header.
 	IdempotencyKey string `json:"-"`
 }
@@ -49,7 +51,8 @@ func (a *Admission) validate() error {
 	if a.Priority != "" && a.Priority != policy.PriorityInteractive && a.Priority != policy.PriorityBatch {
 		return fault.Invalid("priority", "must be interactive or batch")
 	}
-	return fault.First(a.Who.validate(), fault.CheckName("model", a.Model), fault.CheckText("Idempotency-Key", a.IdempotencyKey, maxKeyBytes))
+	return fault.First(a.Who.validate(), checkSeconds("max_wait_seconds", a.MaxWaitSeconds),
+		fault.CheckName("model", a.Model), fault.CheckText("Idempotency-Key", a.IdempotencyKey, maxKeyBytes))
 }
 
 // idempotency hashes the request as it was understood, so spacing and the order of fields do not make it another.
@@ -86,6 +89,13 @@ func (r *ReserveRequest) validate() error {
 		err = pricing.CheckCount("max_output_tokens", *r.MaxOutputTokens)
 	}
 	return err
+}
+
+func checkSeconds(field string, seconds *float64) error {
+	if seconds != nil && (*seconds < 0 || *seconds > maxTTLSeconds) {
+		return fault.Invalid(field, "must be between 0 and %d", maxTTLSeconds)
+	}
+	return nil
 }
 
 func ttlOf(seconds *int64) (time.Duration, error) {
@@ -142,12 +152,9 @@ type ReleaseRequest struct {
 }
 
 func (r *ReleaseRequest) validate() error {
-	if wait := r.RetryAfterSeconds; wait != nil && (*wait < 0 || *wait > maxTTLSeconds) {
-		return fault.Invalid("retry_after_seconds", "must be between 0 and %d", maxTTLSeconds)
-	}
 	switch r.Reason {
 	case ProviderError, Timeout, NotSent, Cancelled:
-		return nil
+		return checkSeconds("retry_after_seconds", r.RetryAfterSeconds)
 	default:
 		return fault.Invalid("reason", "must be provider_error, timeout, not_sent or cancelled")
 	}

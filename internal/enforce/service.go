@@ -56,6 +56,7 @@ type Service struct {
 	tenants sync.Map
 	heads   *batch.Queue[*headLookup]
 	upkeep  upkeep
+	seen    sightings
 	// postgresFailures goes up whenever Postgres fails this node, after which holds may carry notes.
 	postgresFailures atomic.Int64
 }

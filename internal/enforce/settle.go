@@ -27,7 +27,7 @@ func (s *Service) Settle(ctx context.Context, c Credential, request *SettleReque
 	if err != nil {
 		return Settlement{}, unavailable(err)
 	}
-	used, err := charge(rates, *request.Usage, request.ServiceTier)
+	used, err := ledger.Price(rates, *request.Usage, request.ServiceTier)
 	if err != nil {
 		return Settlement{}, err
 	}

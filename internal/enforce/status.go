@@ -23,6 +23,13 @@ type Status struct {
 	Held      money.Decimal `json:"held"`
 	Remaining money.Decimal `json:"remaining"`
 	ResetsAt  *time.Time    `json:"resets_at"`
+
+	Shape  policy.Shape  `json:"-"`
+	Action policy.Action `json:"-"`
+	// Starts is when a calendar limit's period began.
+	Starts time.Time `json:"-"`
+	// Percent is how much is used and held, rounded down, up to 100. It is 0 when the amount is.
+	Percent int64 `json:"-"`
 }
 
 // Quota is where a caller stands against every limit over them.
@@ -37,17 +44,17 @@ func (g *gauge) status(now time.Time) Status {
 	return Status{
 		Name: g.Limit, Subject: g.Subject, Meter: meter, Amount: meter.Decimal(g.Capacity), Used: meter.Decimal(g.reading.Used),
 		Held: meter.Decimal(g.reading.Held), Remaining: meter.Decimal(g.remaining(0)), ResetsAt: publicTime(g.resetsAt(now, 0)),
+		Shape: g.Shape, Action: g.Action, Starts: g.counter.Period.Start, Percent: g.percent(0),
 	}
 }
 
 // Status reads one limit, by the name that refusals give it. subject is the bare name of the team,
 // user, key or run, for a limit that counts each.
 func (s *Service) Status(ctx context.Context, tenantID int64, limitName, subject string) (Status, error) {
-	t, err := s.tenant(tenantID)
-	if err = fault.First(err, fault.CheckName("subject", subject), ctx.Err()); err != nil {
+	if err := fault.CheckName("subject", subject); err != nil {
 		return Status{}, err
 	}
-	gauges, now, err := s.readGauges(t, func(r *rules.Rules, at time.Time) ([]gauge, error) {
+	list, err := s.statuses(ctx, tenantID, func(r *rules.Rules, at time.Time) ([]gauge, error) {
 		limit := r.Limit(limitName)
 		if limit == nil {
 			return nil, fault.New(fault.NotFound, "There is no limit %q.", limitName)
@@ -67,7 +74,7 @@ func (s *Service) Status(ctx context.Context, tenantID int64, limitName, subject
 	if err != nil {
 		return Status{}, err
 	}
-	return gauges[0].status(now), nil
+	return list[0], nil
 }
 
 // Quota reads every limit that can refuse a caller, whatever the model.

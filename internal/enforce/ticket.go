@@ -15,6 +15,7 @@ import (
 
 	"github.com/weir/weir/internal/fault"
 	"github.com/weir/weir/internal/ledger"
+	"github.com/weir/weir/internal/limiter"
 	"github.com/weir/weir/internal/money"
 )
 
@@ -32,6 +33,8 @@ type ticket struct {
 	Estimate ledger.Charge
 	// Private is set when the caller was never given an id, so that nobody can have made the call on its strength.
 	Private bool
+	// IdempotencyKey is zero when the request had none.
+	IdempotencyKey limiter.IdempotencyKey
 }
 
 const ticketFormat = 1
@@ -59,6 +62,11 @@ func (t *ticket) encode() []byte {
 	for _, n := range [...]int64{private, usage.PromptTokens(), usage.OutputTokens, int64(t.Estimate.Cost)} {
 		b = binary.AppendUvarint(b, uint64(n))
 	}
+	var key string
+	if t.IdempotencyKey != (limiter.IdempotencyKey{}) {
+		key = string(t.IdempotencyKey[:])
+	}
+	b = appendText(b, key)
 	for unit, count := range usage.Units {
 		b = binary.AppendUvarint(appendText(b, unit), uint64(count))
 	}
@@ -108,6 +116,7 @@ func decodeTicket(b []byte) (t ticket, err error) {
 	usage := &t.Estimate.Usage
 	t.Private, usage.InputTokens, usage.OutputTokens = number() == 1, number(), number()
 	t.Estimate.Requests, t.Estimate.Cost = 1, money.Amount(number())
+	copy(t.IdempotencyKey[:], text())
 	for len(b) > 0 {
 		if usage.Units == nil {
 			usage.Units = map[string]int64{}

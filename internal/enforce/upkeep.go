@@ -35,9 +35,9 @@ type upkeep struct {
 
 // abandonedCall may have a hold that nobody will close.
 type abandonedCall struct {
-	tenant      *tenant
-	call        ledger.Call
-	idempotency *limiter.Idempotency
+	tenant *tenant
+	call   ledger.Call
+	key    limiter.IdempotencyKey
 	// certainAfter is when Redis would no longer run the reserve, should it still be on its way.
 	certainAfter time.Time
 }
@@ -152,10 +152,11 @@ func (s *Service) tend(ctx context.Context) error {
 			return err
 		})
 	}
-	if err := fault.First(group.Wait(), redisErr); err != nil {
-		return err
+	err := fault.First(group.Wait(), redisErr)
+	if err == nil {
+		err = s.releaseAbandoned(ctx)
 	}
-	return s.releaseAbandoned(ctx)
+	return fault.First(err, s.saveSightings(ctx))
 }
 
 func (s *Service) forward(ctx context.Context, t *tenant) error {
@@ -170,8 +171,8 @@ func (s *Service) forward(ctx context.Context, t *tenant) error {
 }
 
 // abandon has a call's hold released as not_sent, if it has one.
-func (s *Service) abandon(t *tenant, call ledger.Call, idempotency *limiter.Idempotency) {
-	s.keepAbandoned(abandonedCall{t, call, idempotency, s.limiter.Now().Add(s.limiter.Timeout() + pollEvery)})
+func (s *Service) abandon(t *tenant, held *ticket) {
+	s.keepAbandoned(abandonedCall{t, held.Call, held.IdempotencyKey, s.limiter.Now().Add(s.limiter.Timeout() + pollEvery)})
 }
 
 func (s *Service) keepAbandoned(calls ...abandonedCall) {
@@ -190,7 +191,7 @@ func (s *Service) releaseAbandoned(ctx context.Context) error {
 
 	for i, a := range calls {
 		certain := s.limiter.Now().After(a.certainAfter)
-		held, err := s.limiter.Abandon(a.tenant.ID, a.call.ID, a.idempotency)
+		held, err := s.limiter.Abandon(a.tenant.ID, a.call.ID, a.key)
 		if held {
 			if _, err = s.release(a.tenant, nil, a.call, NotSent, "weir"); fault.Is(err, fault.Conflict) {
 				err = nil

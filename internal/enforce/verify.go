@@ -112,7 +112,7 @@ func (v *verifier) compare(ctx context.Context, t *tenant, keys []string) (compa
 			if inspection.Holding {
 				v.holding[t.ID] = append(v.holding[t.ID], keys[i])
 			}
-			if counter, current := r.CounterByKey(keys[i]); current && inspection.Loaded {
+			if counter, current := r.CounterByKey(keys[i]); current && inspection.Loaded && inspection.Generation == counter.Generation {
 				counters, probes, used = append(counters, counter), append(probes, counter.Probe(through, inspection.Since)), append(used, inspection.Used)
 			}
 		}

@@ -70,6 +70,21 @@ type Charge struct {
 	Cost     money.Amount
 	// EstimatedCost is the part of Cost that no provider confirmed.
 	EstimatedCost money.Amount
+	// CacheSavings is below zero when writing to the cache cost more than reading from it saved.
+	CacheSavings money.Amount
+}
+
+// Price returns the charge for one call.
+func Price(rates *pricing.Rates, usage pricing.Usage, serviceTier string) (Charge, error) {
+	cost, err := rates.Cost(usage, serviceTier)
+	charge := Charge{Requests: 1, Usage: usage, Cost: cost}
+	if usage.PromptTokens() != usage.InputTokens {
+		usage.InputTokens, usage.CacheReadTokens, usage.CacheWriteTokens, usage.CacheWrite1hTokens = usage.PromptTokens(), 0, 0, 0
+		if uncached, err := rates.Cost(usage, serviceTier); err == nil {
+			charge.CacheSavings = uncached - cost
+		}
+	}
+	return charge, err
 }
 
 func (c Charge) plus(sign int64, other Charge) Charge {
@@ -78,6 +93,7 @@ func (c Charge) plus(sign int64, other Charge) Charge {
 		Usage:         c.Usage.Plus(sign, other.Usage),
 		Cost:          c.Cost + money.Amount(sign)*other.Cost,
 		EstimatedCost: c.EstimatedCost + money.Amount(sign)*other.EstimatedCost,
+		CacheSavings:  c.CacheSavings + money.Amount(sign)*other.CacheSavings,
 	}
 }
 
@@ -107,6 +123,7 @@ func entryFromRow(row *db.Entry) (Entry, error) {
 		Outcome: Outcome{Kind: Kind(row.Kind), Reason: row.Reason, Author: row.Author, ServiceTier: row.ServiceTier},
 		Change: Charge{
 			Requests: row.Requests, Cost: money.Amount(row.Cost), EstimatedCost: money.Amount(row.EstimatedCost),
+			CacheSavings: money.Amount(row.CacheSavings),
 			Usage: pricing.Usage{
 				InputTokens: row.InputTokens, CacheReadTokens: row.CacheReadTokens, CacheWriteTokens: row.CacheWriteTokens,
 				CacheWrite1hTokens: row.CacheWrite1hTokens, OutputTokens: row.OutputTokens, ReasoningTokens: row.ReasoningTokens,

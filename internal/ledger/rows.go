@@ -22,7 +22,7 @@ func newRows(tenant Tenant, now time.Time, expected int) *rows {
 		&r.Runs, &r.ServiceTiers, &r.Units, &r.UnitNames)
 	preallocate(expected, &r.Ordinals, &r.PriceIds, &r.Requests, &r.InputTokens, &r.CacheReadTokens, &r.CacheWriteTokens,
 		&r.CacheWrite1hTokens, &r.OutputTokens, &r.ReasoningTokens, &r.AudioInputTokens, &r.AudioOutputTokens, &r.Costs,
-		&r.EstimatedCosts, &r.Quantities)
+		&r.EstimatedCosts, &r.CacheSavings, &r.Quantities)
 	preallocate(expected, &r.Ats, &r.LocalDays)
 	return r
 }
@@ -88,6 +88,7 @@ func (r *rows) addRow(entry *Entry, change *Charge, unit string, quantity int64)
 	r.AudioOutputTokens = append(r.AudioOutputTokens, usage.AudioOutputTokens)
 	r.Costs = append(r.Costs, int64(change.Cost))
 	r.EstimatedCosts = append(r.EstimatedCosts, int64(change.EstimatedCost))
+	r.CacheSavings = append(r.CacheSavings, int64(change.CacheSavings))
 	r.Units = append(r.Units, string(units))
 	r.UnitNames = append(r.UnitNames, unit)
 	r.Quantities = append(r.Quantities, quantity)

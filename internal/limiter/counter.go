@@ -21,6 +21,8 @@ type Counter struct {
 	// Length is a sliding window's length, or the time in which a bucket refills by Refill.
 	Length time.Duration
 	Refill int64
+	// Generation rises when a Durable counter may have missed entries. It then loads again, and keeps what it holds.
+	Generation int64
 	// A counter is kept until Ends or, without that, until it has been Idle for so long.
 	// One with neither counts open holds alone.
 	Ends time.Time
@@ -42,7 +44,8 @@ func (e *encoder) counter(c *Counter) {
 	} else {
 		e.number(c.Ends.UnixMilli())
 	}
-	e.number(c.Refill)
+	// The two share a field, since no counter has both.
+	e.number(c.Refill + c.Generation)
 }
 
 // View is what a node knows of a tenant. Redis decides only if it knows no newer policy and no fewer entries.

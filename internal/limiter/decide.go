@@ -42,9 +42,13 @@ type Reservation struct {
 	Idempotency *Idempotency
 }
 
+// IdempotencyKey is a hash. The zero key is none.
+type IdempotencyKey [sha256.Size]byte
+
 // Idempotency makes a repeat within ten minutes get the first answer.
 type Idempotency struct {
-	Key, Request [sha256.Size]byte
+	Key     IdempotencyKey
+	Request [sha256.Size]byte
 	// Memo comes back with the repeat.
 	Memo []byte
 }
@@ -77,8 +81,10 @@ func (l *Limiter) Reserve(view View, r *Reservation) (Decision, error) {
 	request.number(r.TTL.Milliseconds())
 	request.blob(r.Ticket)
 	request.section(func() { request.takes(r.Checks) })
-	request.word(r.Idempotency.redisKey())
-	if r.Idempotency != nil {
+	if r.Idempotency == nil {
+		request.word("")
+	} else {
+		request.word(r.Idempotency.Key.name())
 		request.raw(r.Idempotency.Request[:])
 		request.blob(r.Idempotency.Memo)
 	}
@@ -94,20 +100,42 @@ func (l *Limiter) Read(view View, checks []Check) (Decision, error) {
 	return decision(l.do(view.TenantID, request))
 }
 
-// Abandon frees the idempotency key of a reserve whose answer was lost, and reports whether it left a hold to release.
-func (l *Limiter) Abandon(tenantID int64, callID uuid.UUID, idempotency *Idempotency) (held bool, err error) {
-	request := newRequest(opAbandon, 64)
-	request.raw(callID[:])
-	request.word(idempotency.redisKey())
-	r, err := l.do(tenantID, request)
+// Recall looks for the first answer to a request, and takes nothing. Without one its verdict is Refused.
+func (l *Limiter) Recall(tenantID int64, idempotency *Idempotency) (Decision, error) {
+	request := newRequest(opRecall, 96)
+	request.word(idempotency.Key.name())
+	request.raw(idempotency.Request[:])
+	return decision(l.do(tenantID, request))
+}
+
+// Abandon frees the idempotency key of a reserve whose answer was lost, and reports whether it left a hold
+// to release. If a repeat has been given that answer since, the hold is in use, and the key stays.
+func (l *Limiter) Abandon(tenantID int64, callID uuid.UUID, key IdempotencyKey) (held bool, err error) {
+	r, err := l.do(tenantID, abandonRequest(callID, key, false))
 	return err == nil && r.status == statusOK, err
 }
 
-func (i *Idempotency) redisKey() string {
-	if i == nil {
+// FreeKey frees a call's idempotency key, if it has one. It returns a function that waits.
+func (l *Limiter) FreeKey(tenantID int64, callID uuid.UUID, key IdempotencyKey) (wait func() error) {
+	if key.name() == "" {
+		return func() error { return nil }
+	}
+	return onlyError(l.start(tenantID, abandonRequest(callID, key, true)))
+}
+
+func abandonRequest(callID uuid.UUID, key IdempotencyKey, evenIfRepeated bool) *encoder {
+	request := newRequest(opAbandon, 64)
+	request.raw(callID[:])
+	request.word(key.name())
+	request.flag(evenIfRepeated)
+	return request
+}
+
+func (k IdempotencyKey) name() string {
+	if k == (IdempotencyKey{}) {
 		return ""
 	}
-	return "!" + string(i.Key[:])
+	return "!" + string(k[:])
 }
 
 func (e *encoder) checks(checks []Check) {

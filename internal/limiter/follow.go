@@ -74,9 +74,10 @@ func (l *Limiter) Apply(view View, entries []Entry) (wait func() error) {
 
 // Load gives a loading counter the ledger's sums through the entry it waits at, by slot; a counter
 // that does not slide has only slot 0. Like Apply, it returns a function that waits.
-func (l *Limiter) Load(tenantID int64, key string, through int64, sums map[int64]int64) (wait func() error) {
+func (l *Limiter) Load(tenantID int64, counter Counter, through int64, sums map[int64]int64) (wait func() error) {
 	request := newRequest(opLoad, 96)
-	request.key(key)
+	request.key(counter.Key)
+	request.number(counter.Generation)
 	request.number(through)
 	for slot, sum := range sums {
 		request.number(slot)

@@ -41,8 +41,8 @@ type Note struct {
 	Sizes map[string]int64
 }
 
-// Note keeps the outcome, or returns the text of the earlier note that outranks it.
-func (l *Limiter) Note(view View, note *Note) (earlier []byte, err error) {
+// Note keeps the outcome on the call's hold, if that is open, or returns the text of the earlier note that outranks it.
+func (l *Limiter) Note(view View, note *Note) (earlier []byte, open bool, err error) {
 	request := newRequest(opNote, 1024)
 	request.view(view)
 	request.raw(note.CallID[:])
@@ -55,9 +55,9 @@ func (l *Limiter) Note(view View, note *Note) (earlier []byte, err error) {
 	}
 	r, err := l.do(view.TenantID, request)
 	if err != nil || r.status != statusRepeated {
-		return nil, err
+		return nil, err == nil && r.status == statusOK, err
 	}
-	return []byte(r.rest), nil
+	return []byte(r.rest), true, nil
 }
 
 // TenantsDue picks the tenants that have a noted hold or one past its time.

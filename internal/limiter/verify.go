@@ -51,9 +51,9 @@ func (l *Limiter) ScanCounters(ctx context.Context, visit func(tenantID int64, k
 // Inspection is one counter at one ledger entry.
 type Inspection struct {
 	// Loaded is set for a Durable counter that has its sum.
-	Loaded  bool
-	Holding bool
-	Used    int64
+	Loaded           bool
+	Holding          bool
+	Generation, Used int64
 	// Since is where a sliding window starts.
 	Since time.Time
 }
@@ -70,7 +70,7 @@ func (l *Limiter) Inspect(tenantID int64, keys []string) (lastEntry int64, count
 	}
 	lastEntry = r.number()
 	for range keys {
-		counters = append(counters, Inspection{Loaded: r.number() == 1, Holding: r.number() == 1, Used: r.amount(), Since: r.time()})
+		counters = append(counters, Inspection{Loaded: r.number() == 1, Holding: r.number() == 1, Generation: r.number(), Used: r.amount(), Since: r.time()})
 	}
 	return lastEntry, counters, nil
 }

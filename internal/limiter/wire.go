@@ -24,6 +24,7 @@ const (
 	opInspect
 	opUnload
 	opAudit
+	opRecall
 )
 
 // status follows the list in lua/1_head.lua.

@@ -29,6 +29,8 @@ type Key struct {
 	// Hint is the end of the secret, to tell keys apart.
 	Hint      string    `json:"hint,omitempty"`
 	CreatedAt time.Time `json:"created_at,omitzero"`
+	// LastUsedAt is up to KeyUseEvery behind, and zero for a key that was never used.
+	LastUsedAt time.Time `json:"last_used_at,omitzero"`
 	// Secret is set only in the answer of the write that made the key.
 	Secret string `json:"secret,omitempty"`
 
@@ -50,6 +52,7 @@ func keyOf(row db.Key) Key {
 		Priority: Priority(row.Priority), Disabled: row.Disabled, Hint: row.Hint, CreatedAt: row.CreatedAt.UTC(),
 		secretHash: SecretHash(row.SecretHash),
 	}
+	key.LastUsedAt = valueOr(row.LastUsedAt, time.Time{}).UTC()
 	if row.ExpiresAt != nil {
 		key.ExpiresAt = row.ExpiresAt.UTC().Format(time.RFC3339Nano)
 	}
@@ -144,7 +147,11 @@ func (s *Store) Authenticate(ctx context.Context, secret string) (Tenant, Key, e
 	case !slices.Contains(row.Key.Access, string(AccessAdmin)):
 		err = fault.New(fault.Forbidden, "This key does not have admin access.")
 	default:
-		return tenantOf(row.Tenant), keyOf(row.Key), nil
+		key := keyOf(row.Key)
+		if s.now().Sub(key.LastUsedAt) >= KeyUseEvery {
+			err = RecordKeyUse(ctx, db.New(s.pool), s.now(), hash)
+		}
+		return tenantOf(row.Tenant), key, err
 	}
 	return Tenant{}, Key{}, err
 }

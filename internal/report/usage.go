@@ -36,20 +36,23 @@ type Amounts struct {
 	TotalTokens        int64        `json:"total_tokens"`
 	Cost               money.Amount `json:"cost"`
 	// EstimatedCost is the part of Cost that no provider confirmed.
-	EstimatedCost money.Amount     `json:"estimated_cost"`
-	Units         map[string]int64 `json:"units"`
+	EstimatedCost money.Amount `json:"estimated_cost"`
+	// CacheSavings is what the calls would have cost with no cache, less Cost.
+	CacheSavings money.Amount     `json:"cache_savings"`
+	Units        map[string]int64 `json:"units"`
 }
 
 // amountColumns are the columns that entries and rollups share, in the order of Amounts.targets.
 var amountColumns = []string{
 	"requests", "input_tokens", "cache_read_tokens", "cache_write_tokens", "cache_write_1h_tokens", "output_tokens", "cost", "estimated_cost",
+	"cache_savings",
 }
 
 // targets receives amountColumns and then the units. Call complete after the scan.
 func (a *Amounts) targets() []any {
 	return []any{
 		&a.Requests, &a.InputTokens, &a.CacheReadTokens, &a.CacheWriteTokens, &a.CacheWrite1hTokens, &a.OutputTokens,
-		(*int64)(&a.Cost), (*int64)(&a.EstimatedCost), &a.Units,
+		(*int64)(&a.Cost), (*int64)(&a.EstimatedCost), (*int64)(&a.CacheSavings), &a.Units,
 	}
 }
 

@@ -35,6 +35,8 @@ type Shape struct {
 type stretch struct {
 	calendar.Period
 	name string
+	// version is the policy version from which entries have reached this period's counters without a break.
+	version int64
 }
 
 func shapeFromRow(row *db.SnapshotShapesRow) *Shape {
@@ -94,13 +96,13 @@ func (r *Rules) sharedCounter(shape *Shape, caller Caller, at time.Time) Counter
 	}
 	period := shape.latest.Load()
 	if period == nil || !period.Contains(at) {
-		period = newStretch(r.Calendar, calendar.Unit(shape.Per), at, r.calendarVersion, 0)
+		period = newStretch(r.Calendar, calendar.Unit(shape.Per), at, r.calendarVersion)
 		shape.latest.Store(period)
 	}
 	return shape.counter(caller, period)
 }
 
-// ownMonthCounter is for a user whose month starts on a day of their own.
+// ownMonthCounter is for a user whose month is not the tenant's.
 func (r *Rules) ownMonthCounter(shape *Shape, caller Caller, at time.Time) (Counter, bool) {
 	if shape.Kind != policy.ScopeUser || shape.Per != string(calendar.Month) {
 		return Counter{}, false
@@ -110,16 +112,14 @@ func (r *Rules) ownMonthCounter(shape *Shape, caller Caller, at time.Time) (Coun
 		return Counter{}, false
 	}
 	own := calendar.Calendar{Zone: r.Calendar.Zone, MonthStartsOn: int(user.monthStartsOn)}
-	return shape.counter(caller, newStretch(own, calendar.Month, at, r.calendarVersion, user.calendarVersion)), true
+	counter := shape.counter(caller, newStretch(own, calendar.Month, at, max(r.calendarVersion, user.calendarVersion)))
+	return counter, counter.Key != r.sharedCounter(shape, caller, at).Key
 }
 
-func newStretch(c calendar.Calendar, unit calendar.Unit, at time.Time, tenantVersion, userVersion int64) *stretch {
+func newStretch(c calendar.Calendar, unit calendar.Unit, at time.Time, version int64) *stretch {
 	period := c.Period(unit, at)
-	name := strconv.FormatInt(period.Start.Unix(), 36) + "." + strconv.FormatInt(tenantVersion, 36)
-	if userVersion != 0 {
-		name += "." + strconv.FormatInt(userVersion, 36)
-	}
-	return &stretch{period, name}
+	minutes := int64(period.End.Sub(period.Start) / time.Minute)
+	return &stretch{period, strconv.FormatInt(period.Start.Unix(), 36) + "." + strconv.FormatInt(minutes, 36), version}
 }
 
 const namedMark, keyMark = "=", "@"
@@ -132,6 +132,9 @@ func (s *Shape) counter(caller Caller, period *stretch) Counter {
 		mark, subject = keyMark, caller.Key
 	}
 	counter.Key, counter.Ends = s.id+":"+period.name+":"+mark+subject, period.End
+	if counter.Kind == limiter.Durable {
+		counter.Generation = period.version
+	}
 	return counter
 }
 

@@ -4,6 +4,7 @@ package rules
 import (
 	"maps"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"github.com/weir/weir/internal/calendar"
@@ -52,6 +53,8 @@ type Key struct {
 	batch      bool
 	expiresAt  *time.Time
 	disabled   bool
+	// recorded is when this node last had the key's use recorded, in Unix seconds.
+	recorded atomic.Int64
 }
 
 type team struct {
@@ -111,21 +114,18 @@ func UnknownKey() error {
 
 func (k *Key) has(access policy.Access) bool { return slices.Contains(k.access, string(access)) }
 
+// UseIsNews reports, once in each policy.KeyUseEvery, that a use of the key should be recorded.
+func (k *Key) UseIsNews(now time.Time) bool {
+	last := k.recorded.Load()
+	return now.Sub(time.Unix(last, 0)) >= policy.KeyUseEvery && k.recorded.CompareAndSwap(last, now.Unix())
+}
+
 // IsBatch reports whether all of the key's calls are batch calls.
 func (k *Key) IsBatch() bool { return k.batch }
 
 // Identify works out whom a call with the key is for, from what the call claims, and whether they may call at all.
 func (r *Rules) Identify(key *Key, claim Caller) (Caller, error) {
-	caller := claim
-	caller.Key = key.Name
-	if key.user != "" {
-		caller.User = key.user
-	}
-	if key.team != "" {
-		caller.Team = key.team
-	} else if key.user != "" {
-		caller.Team = r.users[key.user].team
-	}
+	caller := r.bind(key, claim)
 	switch {
 	case claim.User != "" && claim.User != caller.User:
 		return caller, fault.New(fault.Forbidden, "This key is bound to a user, and cannot name another.")
@@ -147,6 +147,34 @@ func (r *Rules) Identify(key *Key, claim Caller) (Caller, error) {
 		return caller, fault.New(fault.Forbidden, "The user %q is disabled.", caller.User)
 	}
 	return caller, nil
+}
+
+// Bind gives a caller the team and user that their key, if it exists, is bound to.
+func (r *Rules) Bind(caller Caller) Caller {
+	if key := r.keys[r.keyHashes[caller.Key]]; key != nil {
+		return r.bind(key, caller)
+	}
+	return caller
+}
+
+func (r *Rules) bind(key *Key, caller Caller) Caller {
+	caller.Key = key.Name
+	if key.user != "" {
+		caller.User, caller.Team = key.user, r.users[key.user].team
+	}
+	if key.team != "" {
+		caller.Team = key.team
+	}
+	return caller
+}
+
+// Teams returns a caller for each of the first so many teams.
+func (r *Rules) Teams(most int) []Caller {
+	var callers []Caller
+	for _, name := range slices.Sorted(maps.Keys(r.teams))[:min(most, len(r.teams))] {
+		callers = append(callers, Caller{Team: name})
+	}
+	return callers
 }
 
 // Complete fills in the team and tier that a caller has by default.

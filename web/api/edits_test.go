@@ -124,3 +124,21 @@ func TestStatusNeedsTheRightSubject(t *testing.T) {
 	s.admin(http.MethodGet, "/limits/none/status", "").Want(404)
 	s.status("one", "ml", "subject=team:ml")
 }
+
+func TestACalendarEditThatLeavesThePeriodAloneKeepsItsHolds(t *testing.T) {
+	s := newShop(t)
+	s.limit("daily", "tenant", "cost", "0.02", "calendar day")
+	s.limit("monthly", "user:*", "cost", "1", "calendar month")
+	s.limit("hourly", "tenant", "requests", "9", "calendar hour")
+	s.spend(1, ana)
+	id := s.hold(ana)
+	for _, edit := range [][2]string{{"/users/ana", `{"month_starts_on": 1}`}, {"", `{"time_zone": "Etc/UTC"}`}, {"", `{"month_starts_on": 9}`}} {
+		s.put(edit[0], edit[1])
+		s.reserve(ana).Want(429, "error.used=0.01", "error.held=0.01")
+		s.status("monthly", "ana", "used=0.01", "held=0.01")
+		s.status("hourly", "", "used=2")
+		s.verify()
+	}
+	s.settle(id, unitUsage).Want(200)
+	s.status("monthly", "ana", "used=0.02", "held=0")
+}

@@ -90,3 +90,22 @@ func TestAConsumesKeyOutlastsRedisForADay(t *testing.T) {
 	}
 	s.post("consume", body, idempotencyKey, "k").Want(429)
 }
+
+func TestAHoldThatWeirGaveBackFreesItsKey(t *testing.T) {
+	s := newShop(t)
+	s.admin(http.MethodPatch, "", `{"on_expiry": "refund"}`).Want(200)
+	reserve := func() string { return s.post("reserve", unitCall(), idempotencyKey, "k").Want(200).Get("id") }
+	ids := map[string]bool{reserve(): true, reserve(): true}
+	s.Clock.Advance(10 * time.Minute)
+	s.closeDue()
+	ids[reserve()] = true
+	s.admin(http.MethodDelete, "/holds/"+s.admin(http.MethodGet, "/holds", "").Get("items.0.id"), "").Want(204)
+	last := reserve()
+	if ids[last] = true; len(ids) != 3 {
+		t.Errorf("%d reservations were made; want 3", len(ids))
+	}
+
+	s.Admin(http.MethodDelete, "/models/m", "").Want(204)
+	s.post("reserve", unitCall(), idempotencyKey, "k").Want(200, "id="+last)
+	s.post("reserve", unitCall(), idempotencyKey, "new").Want(400)
+}

@@ -240,3 +240,17 @@ func TestWithNeitherStoreNothingIsAcknowledged(t *testing.T) {
 	cutOff.reserve().Want(503)
 	cutOff.settle(id, unitUsage).Want(503, "error.retryable=true")
 }
+
+func TestWithoutPostgresAClosedCallIsNotGuessedAt(t *testing.T) {
+	s := newShop(t)
+	cutOff, link := s.behindPostgresLink()
+	id, consume := cutOff.hold(), `{"model": "m", "usage": `+unitUsage+`}`
+	cutOff.settle(id, unitUsage).Want(200)
+	cutOff.post("consume", consume, idempotencyKey, "k").Want(200)
+	link.Cut()
+	cutOff.settle(id, `{"output_tokens": 1}`).Want(503)
+	cutOff.release(id).Want(503)
+	cutOff.post("consume", consume, idempotencyKey, "k").Want(200, "cost=0.01")
+	s.closeDue()
+	s.booked(2, "0.02")
+}

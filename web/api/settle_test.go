@@ -157,7 +157,7 @@ func TestEachTokenClassHasItsPrice(t *testing.T) {
 	}
 	s.status("prompt", "", "used=353000")
 	s.status("images", "", "used=2")
-	s.booked(6, "1.4105", "total.cache_read_tokens=90000", "total.units.images=2")
+	s.booked(6, "1.4105", "total.cache_read_tokens=90000", "total.cache_savings=-0.078", "total.units.images=2")
 	s.verify()
 }
 

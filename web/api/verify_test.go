@@ -17,7 +17,7 @@ func TestVerifyFindsAndRepairsEachKindOfDamage(t *testing.T) {
 			return err
 		}
 	}
-	// A window counter is a byte, four doubles, and then used and held as two doubles each.
+	// A window counter is a byte, five doubles, and then used and held as two doubles each.
 	counter := func(offset int64) func(*shop) error {
 		return func(s *shop) error {
 			keys := s.Redis.Keys(s.t.Context(), "*=ana").Val()
@@ -28,8 +28,8 @@ func TestVerifyFindsAndRepairsEachKindOfDamage(t *testing.T) {
 		"team day rollup":                          sql("UPDATE rollups SET cost = cost + 1 WHERE level = 2 AND unit = ''"),
 		"user quarter-hour rollup":                 sql("DELETE FROM rollups WHERE level = 3 AND unit = ''"),
 		"ledger minus rollup is -1 images":         sql("UPDATE rollups SET quantity = 3 WHERE level = 1 AND unit = 'images'"),
-		`"user:ana" has 3.09 in Redis and 0.09 in`: counter(33),
-		"holds 3.01, and the open holds took 0.01": counter(49),
+		`"user:ana" has 3.09 in Redis and 0.09 in`: counter(41),
+		"holds 3.01, and the open holds took 0.01": counter(57),
 	} {
 		t.Run(want, func(t *testing.T) {
 			s := newShop(t, testenv.OwnRedis)

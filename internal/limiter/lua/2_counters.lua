@@ -6,7 +6,7 @@ local BASE, USED, HELD = 1e9, 1, 3
 local FRESH, DURABLE, BUCKET = 0, 1, 2
 local LOADED = -1
 
-local WINDOW_FORMAT, BUCKET_FORMAT, SLOT_FORMAT, SLOT_SIZE = '<Bdddddddd', '<Bdddddd', '<ddddd', 40
+local WINDOW_FORMAT, BUCKET_FORMAT, SLOT_FORMAT, SLOT_SIZE = '<Bddddddddd', '<Bdddddd', '<ddddd', 40
 local SLOTS = 60
 local SLACK, WHILE_HELD = 5 * 60 * 1000, 90 * 24 * 60 * 60 * 1000
 
@@ -107,6 +107,11 @@ local function clear(counter, part)
   mark(counter)
 end
 
+local function unload(counter)
+  clear(counter, USED)
+  counter.loading = head.entry
+end
+
 -- How long until enough of a sliding window's slots have left it to make up the excess.
 local function sliding_wait(counter, excess_high, excess_low)
   local slots, wait = close_slots(counter), 1
@@ -144,8 +149,8 @@ local function draw(bucket, amount, drawn_at)
   end
 end
 
-local function new_window(key, kind, length, keep, loading, last, used_high, used_low, held_high, held_low)
-  return { used_high, used_low, held_high, held_low, key = key, kind = kind, length = length, keep = keep, loading = loading, last = last, changed = false }
+local function new_window(key, kind, length, keep, generation, loading, last, used_high, used_low, held_high, held_low)
+  return { used_high, used_low, held_high, held_low, key = key, kind = kind, length = length, keep = keep, generation = generation, loading = loading, last = last, changed = false }
 end
 
 local function new_bucket(key, length, rate, drawn, part, full_at)
@@ -164,8 +169,8 @@ local function find_counter(key)
     counter = new_bucket(key, length, rate, drawn, part, full_at)
     refill(counter, time)
   else
-    local kind, length, keep, loading, last, used_high, used_low, held_high, held_low, at = unpack_at(WINDOW_FORMAT, value)
-    counter = new_window(key, kind, length, keep, loading, last, used_high, used_low, held_high, held_low)
+    local kind, length, keep, generation, loading, last, used_high, used_low, held_high, held_low, at = unpack_at(WINDOW_FORMAT, value)
+    counter = new_window(key, kind, length, keep, generation, loading, last, used_high, used_low, held_high, held_low)
     if length > 0 then slide(counter, value, at) end
   end
   counters[key] = counter
@@ -173,6 +178,7 @@ local function find_counter(key)
 end
 
 -- A missing DURABLE counter starts as loading at the current entry, and collects the later ones meanwhile.
+-- rate is a bucket's refill, and any other counter's generation.
 local function open_counter(key, kind, length, keep, rate)
   local counter = find_counter(key)
   if kind == BUCKET then
@@ -182,9 +188,12 @@ local function open_counter(key, kind, length, keep, rate)
       mark(counter)
     end
   elseif not counter then
-    counter = new_window(key, kind, length, keep, kind == DURABLE and head.entry or LOADED, 0, 0, 0, 0, 0)
+    counter = new_window(key, kind, length, keep, rate, kind == DURABLE and head.entry or LOADED, 0, 0, 0, 0, 0)
     if length > 0 then slide(counter, '', 1) end
     if kind == DURABLE then mark(counter) end
+  elseif rate > counter.generation then
+    counter.generation = rate
+    unload(counter)
   end
   counters[key] = counter
   return counter
@@ -196,7 +205,7 @@ local function flush_counters()
     if c.kind == BUCKET then
       value, life = pack(BUCKET_FORMAT, BUCKET, c.length, c.rate, c.drawn, c.part, c.full_at, now), math.min(refill_time(c, c.drawn), WHILE_HELD)
     else
-      value = pack(WINDOW_FORMAT, c.kind, c.length, c.keep, c.loading, c.last, c[1], c[2], c[3], c[4])
+      value = pack(WINDOW_FORMAT, c.kind, c.length, c.keep, c.generation, c.loading, c.last, c[1], c[2], c[3], c[4])
       if c.length > 0 then value = value .. close_slots(c) end
       -- keep is the end of the counter's period or, below zero, how long it may be idle.
       life = c.keep > 0 and max(c.keep - now, 0) or -c.keep

@@ -96,9 +96,9 @@ function operations.note(op)
   local policy, counting, entry, id, rank, ticket, note, at = unpack_at('<dddc16BI4c0I4c0', op, 2)
   local objected = objection(policy, counting, entry)
   if objected then return objected end
-  local taken_at, due, noted, takes, earlier, _ = now, now, 0, '', ''
   local hold = find_hold(id)
-  if hold then taken_at, due, noted, takes, _, earlier = unpack_at(HOLD_FORMAT, hold) end
+  if not hold then return MISSING end
+  local taken_at, due, noted, takes, _, earlier = unpack_at(HOLD_FORMAT, hold)
   if noted >= rank then return REPEATED .. earlier end
 
   local real, resized = {}, {}

@@ -11,6 +11,20 @@ local function find_memory(key)
   return memory
 end
 
+local function recall(key, hash, id)
+  local memory = find_memory(key)
+  if not memory then return nil end
+  local first_hash, first_id, repeated, answer = unpack_at(MEMORY_FORMAT, memory)
+  if first_hash ~= hash then return CONFLICT end
+  if repeated == 0 and first_id ~= id then memories[key] = pack(MEMORY_FORMAT, hash, first_id, 1, #answer, answer) end
+  return REPEATED .. answer
+end
+
+function operations.recall(op)
+  local key, hash = unpack_at('<Bc0c32', op, 2)
+  return recall(key, hash) or REFUSED
+end
+
 local function flush_memories()
   for key, memory in pairs(memories) do
     if memory then call('SET', prefix .. key, memory, 'PX', MEMORY_LIFE) else call('DEL', prefix .. key) end
@@ -77,13 +91,8 @@ function operations.reserve(op)
   local hash, memo
   if key ~= '' then
     hash, memo, at = unpack_at('<c32I4c0', op, at)
-    local memory = find_memory(key)
-    if memory then
-      local first_hash, first_id, repeated, answer = unpack_at(MEMORY_FORMAT, memory)
-      if first_hash ~= hash then return CONFLICT end
-      if repeated == 0 and first_id ~= id then memories[key] = pack(MEMORY_FORMAT, hash, first_id, 1, #answer, answer) end
-      return REPEATED .. answer
-    end
+    local earlier = recall(key, hash, id)
+    if earlier then return earlier end
   end
 
   local status, readings = check_all(op, at)
@@ -101,14 +110,13 @@ function operations.reserve(op)
   return OK .. readings
 end
 
--- Frees the idempotency key of a reserve whose answer never reached its caller, and says whether a hold
--- is left to release. If a repeat has been given that answer since, the hold is in use and stays.
+-- Frees a call's idempotency key, and says whether it has a hold.
 function operations.abandon(op)
-  local id, key = unpack_at('<c16Bc0', op, 2)
+  local id, key, even_if_repeated = unpack_at('<c16Bc0B', op, 2)
   local memory = key ~= '' and find_memory(key)
   if memory then
     local _, first_id, repeated = unpack_at('<c32c16B', memory)
-    if first_id == id and repeated == 1 then return MISSING end
+    if first_id == id and repeated == 1 and even_if_repeated == 0 then return MISSING end
     if first_id == id then memories[key] = false end
   end
   return find_hold(id) and OK or MISSING

@@ -52,9 +52,9 @@ end
 
 -- Adds the ledger's sum through the entry that a counter is loading at, unless another node has.
 function operations.load(op)
-  local key, through, at = unpack_at('<I2c0d', op, 2)
+  local key, generation, through, at = unpack_at('<I2c0dd', op, 2)
   local counter = find_counter(key)
-  if counter and counter.loading == through then
+  if counter and counter.loading == through and counter.generation <= generation then
     while at <= #op do
       local slot, high, low
       slot, high, low, at = unpack_at('<ddd', op, at)

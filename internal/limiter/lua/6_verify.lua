@@ -1,5 +1,5 @@
 -- Answers the last entry applied and, for each key: whether it is a loaded DURABLE counter, whether it
--- holds anything, what it has used, and when its first slot begins.
+-- holds anything, its generation, what it has used, and when its first slot begins.
 function operations.inspect(op)
   local reply, at = { OK, pack('<d', head.entry) }, 2
   while at <= #op do
@@ -8,9 +8,9 @@ function operations.inspect(op)
     local c = find_counter(key)
     if c and c.kind ~= BUCKET then
       local loaded, holding = c.kind == DURABLE and c.loading == LOADED, c[3] ~= 0 or c[4] ~= 0
-      reply[#reply + 1] = pack('<ddddd', loaded and 1 or 0, holding and 1 or 0, c[1], c[2], c.length > 0 and c.first * c.slot_length or 0)
+      reply[#reply + 1] = pack('<dddddd', loaded and 1 or 0, holding and 1 or 0, c.generation, c[1], c[2], c.length > 0 and c.first * c.slot_length or 0)
     else
-      reply[#reply + 1] = pack('<ddddd', 0, 0, 0, 0, 0)
+      reply[#reply + 1] = pack('<dddddd', 0, 0, 0, 0, 0, 0)
     end
   end
   return table.concat(reply)
@@ -19,10 +19,7 @@ end
 -- Makes a counter load again. What it holds stays.
 function operations.unload(op)
   local counter = find_counter((unpack_at('<I2c0', op, 2)))
-  if counter and counter.kind == DURABLE then
-    clear(counter, USED)
-    counter.loading = head.entry
-  end
+  if counter and counter.kind == DURABLE then unload(counter) end
   return OK
 end
 

@@ -208,6 +208,7 @@ components:
         tier: {$ref: "#/components/schemas/Name"}
         run: {$ref: "#/components/schemas/Name"}
         priority: {$ref: "#/components/schemas/Priority"}
+        max_wait_seconds: {type: number, minimum: 0, maximum: 86400, description: Every call is answered at once.}
         ttl_seconds: {type: integer, minimum: 1, maximum: 86400, default: 600}
     ConsumeRequest:
       type: object
@@ -222,6 +223,7 @@ components:
         tier: {$ref: "#/components/schemas/Name"}
         run: {$ref: "#/components/schemas/Name"}
         priority: {$ref: "#/components/schemas/Priority"}
+        max_wait_seconds: {type: number, minimum: 0, maximum: 86400, description: Every call is answered at once.}
     Reservation:
       type: object
       required: [id, model, max_output_tokens, expires_at, reserved, notices, features]

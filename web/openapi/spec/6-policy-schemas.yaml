@@ -144,6 +144,7 @@ components:
           description: Admin access covers the whole tenant, whatever team or user the key is bound to.
         priority: {$ref: "#/components/schemas/Priority"}
         expires_at: {type: string, description: "An RFC 3339 time, or on input a date."}
+        last_used_at: {type: string, format: date-time, readOnly: true, description: Up to a minute behind. Absent if it was never used.}
         disabled: *disabled
         hint: {type: string, readOnly: true, description: The last four characters of the secret.}
         created_at: *createdAt

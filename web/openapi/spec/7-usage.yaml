@@ -233,6 +233,9 @@ components:
         output_tokens: *sum
         total_tokens: *sum
         cost: *decimal
+        cache_savings:
+          allOf: [*decimal]
+          description: What the calls would have cost with no cache, less their cost.
         estimated_cost:
           allOf: [*decimal]
           description: The part of the cost that no provider confirmed.

@@ -1,0 +1,139 @@
+package enforce
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/weir/weir/internal/fault"
+	"github.com/weir/weir/internal/limiter"
+	"github.com/weir/weir/internal/policy"
+	"github.com/weir/weir/internal/rules"
+)
+
+// maxTeamsRead bounds the teams whose quotas NearLimits reads outright. Past it, calls bring them to its notice.
+const maxTeamsRead = 200
+
+// Over reads every limit that applies to a team, a user or a key, with the team and tier that it has by default.
+func (s *Service) Over(ctx context.Context, tenantID int64, who rules.Caller) ([]Status, error) {
+	return s.statuses(ctx, tenantID, func(r *rules.Rules, at time.Time) (gauges []gauge, err error) {
+		caller, err := r.Complete(r.Bind(who))
+		for _, limit := range r.Limits(caller) {
+			gauges = append(gauges, newGauge(r, limit, caller, at))
+		}
+		return gauges, err
+	})
+}
+
+// NearLimits lists the quotas that are 80% full or more, the fullest first, for one team or, with "", for all.
+// It reads the tenant's and the teams' quotas, and those of the users and keys whose latest calls were near one.
+func (s *Service) NearLimits(ctx context.Context, tenantID int64, team string, most int) ([]Status, error) {
+	marks, err := s.limiter.Marks(ctx, tenantID)
+	if err != nil {
+		return nil, unavailable(err)
+	}
+	all, err := s.statuses(ctx, tenantID, func(r *rules.Rules, at time.Time) (gauges []gauge, err error) {
+		callers := []rules.Caller{{Team: team}}
+		if team == "" {
+			callers = append(callers, r.Teams(maxTeamsRead)...)
+		}
+		for _, mark := range marks {
+			if caller, err := r.Complete(callerOfMark(mark)); err == nil && (team == "" || caller.Team == team) {
+				callers = append(callers, caller)
+			}
+		}
+		seen := map[[2]string]bool{}
+		for _, caller := range callers {
+			for _, limit := range r.Limits(caller) {
+				shape := r.Shape(limit)
+				id := [2]string{limit.Name, caller.Label(shape.Kind)}
+				if shape.Quota && !seen[id] && limit.Action != policy.ActionObserve && (team == "" || shape.Kind != policy.ScopeTenant) {
+					seen[id], gauges = true, append(gauges, newGauge(r, limit, caller, at))
+				}
+			}
+		}
+		return gauges, nil
+	})
+	near := slices.DeleteFunc(all, func(status Status) bool { return status.Percent < noticePercent })
+	slices.SortFunc(near, func(a, b Status) int {
+		return cmp.Or(cmp.Compare(b.Percent, a.Percent), strings.Compare(a.Name, b.Name), strings.Compare(a.Subject, b.Subject))
+	})
+	return near[:min(len(near), most)], err
+}
+
+func (s *Service) statuses(ctx context.Context, tenantID int64, choose func(*rules.Rules, time.Time) ([]gauge, error)) ([]Status, error) {
+	t, err := s.tenant(tenantID)
+	if err = fault.First(err, ctx.Err()); err != nil {
+		return nil, err
+	}
+	gauges, now, err := s.readGauges(t, choose)
+	if err != nil {
+		return nil, err
+	}
+	list := make([]Status, len(gauges))
+	for i := range gauges {
+		list[i] = gauges[i].status(now)
+	}
+	return list, nil
+}
+
+// sightings is what calls have shown since the last upkeep. It is kept off their path, and may be lost.
+type sightings struct {
+	mu sync.Mutex
+	// near has, by tenant, the callers who were near a quota.
+	near map[int64]map[string]struct{}
+	keys []policy.SecretHash
+}
+
+// A name has no NUL in it.
+func markOf(c rules.Caller) string {
+	return strings.Join([]string{c.Key, c.Team, c.User, c.Tier}, "\x00")
+}
+
+func callerOfMark(mark string) rules.Caller {
+	parts := append(strings.Split(mark, "\x00"), "", "", "")
+	return rules.Caller{Key: parts[0], Team: parts[1], User: parts[2], Tier: parts[3]}
+}
+
+// sawNear remembers a caller whose team, user or key has a nearly full quota.
+func (s *sightings) sawNear(tenantID int64, r *ruling) {
+	if !slices.ContainsFunc(r.Gauges, func(g gauge) bool {
+		return g.Quota && g.Shape.Kind != policy.ScopeTenant && g.Shape.Kind != policy.ScopeRun && g.percent(g.Need) >= noticePercent
+	}) {
+		return
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.near == nil {
+		s.near = map[int64]map[string]struct{}{}
+	}
+	if s.near[tenantID] == nil {
+		s.near[tenantID] = map[string]struct{}{}
+	}
+	if len(s.near[tenantID]) < limiter.MaxMarks {
+		s.near[tenantID][markOf(callerOf(&r.Ticket.Call))] = struct{}{}
+	}
+}
+
+func (s *sightings) sawKey(secret policy.SecretHash) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.keys = append(s.keys, secret)
+}
+
+func (s *Service) saveSightings(ctx context.Context) (err error) {
+	s.seen.mu.Lock()
+	near, keys := s.seen.near, s.seen.keys
+	s.seen.near, s.seen.keys = nil, nil
+	s.seen.mu.Unlock()
+
+	ctx, cancel := context.WithTimeout(ctx, postgresTimeout)
+	defer cancel()
+	if len(keys) > 0 {
+		err = policy.RecordKeyUse(ctx, s.queries, s.limiter.Now(), keys...)
+	}
+	return fault.First(err, s.limiter.Mark(ctx, near))
+}

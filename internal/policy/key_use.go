@@ -1,0 +1,16 @@
+package policy
+
+import (
+	"context"
+	"time"
+
+	"github.com/weir/weir/db"
+)
+
+// KeyUseEvery is how stale a key's LastUsedAt may be, which spares a write on every call.
+const KeyUseEvery = time.Minute
+
+// RecordKeyUse notes that keys were used. It is no edit: it has no version and no audit entry.
+func RecordKeyUse(ctx context.Context, q *db.Queries, at time.Time, secrets ...SecretHash) error {
+	return q.KeyRecordUse(ctx, db.KeyRecordUseParams{At: at, SecretHashes: mapped(secrets, func(h SecretHash) []byte { return h[:] })})
+}
