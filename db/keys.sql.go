@@ -124,6 +124,85 @@ func (q *Queries) KeyRecordUse(ctx context.Context, arg KeyRecordUseParams) erro
 	return err
 }
 
+const keySearch = `-- name: KeySearch :many
+SELECT tenant_id, name, secret_hash, hint, team, user_name, access, priority, expires_at, disabled, created_at, last_used_at FROM keys
+WHERE tenant_id = $1 AND name >= $2::text
+  AND ($3::text = '' OR team = $3::text OR $3::text = '*' AND team IS NULL)
+  AND ($4::text = '' OR user_name = $4::text)
+  AND (strpos(folded(concat_ws(E'\n', name, team, user_name)), folded($5::text)) > 0 OR hint = $5::text)
+ORDER BY name LIMIT $6
+`
+
+type KeySearchParams struct {
+	TenantID int64
+	First    string
+	Team     string
+	UserName string
+	Part     string
+	Size     int32
+}
+
+func (q *Queries) KeySearch(ctx context.Context, arg KeySearchParams) ([]Key, error) {
+	rows, err := q.db.Query(ctx, keySearch,
+		arg.TenantID,
+		arg.First,
+		arg.Team,
+		arg.UserName,
+		arg.Part,
+		arg.Size,
+	)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []Key
+	for rows.Next() {
+		var i Key
+		if err := rows.Scan(
+			&i.TenantID,
+			&i.Name,
+			&i.SecretHash,
+			&i.Hint,
+			&i.Team,
+			&i.UserName,
+			&i.Access,
+			&i.Priority,
+			&i.ExpiresAt,
+			&i.Disabled,
+			&i.CreatedAt,
+			&i.LastUsedAt,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const keySetSecret = `-- name: KeySetSecret :exec
+UPDATE keys SET secret_hash = $1, hint = $2 WHERE tenant_id = $3 AND name = $4
+`
+
+type KeySetSecretParams struct {
+	SecretHash []byte
+	Hint       string
+	TenantID   int64
+	Name       string
+}
+
+func (q *Queries) KeySetSecret(ctx context.Context, arg KeySetSecretParams) error {
+	_, err := q.db.Exec(ctx, keySetSecret,
+		arg.SecretHash,
+		arg.Hint,
+		arg.TenantID,
+		arg.Name,
+	)
+	return err
+}
+
 const keyUpsert = `-- name: KeyUpsert :exec
 INSERT INTO keys (tenant_id, name, secret_hash, hint, team, user_name, access, priority, expires_at, disabled, created_at)
 VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11)

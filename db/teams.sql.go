@@ -95,6 +95,59 @@ func (q *Queries) TeamList(ctx context.Context, arg TeamListParams) ([]Team, err
 	return items, nil
 }
 
+const teamSearch = `-- name: TeamSearch :many
+SELECT t.tenant_id, t.name, t.display_name, t.cost_center, t.default_tier, t.disabled, (SELECT count(*) FROM users u WHERE u.tenant_id = t.tenant_id AND u.team = t.name) AS users
+FROM teams t
+WHERE t.tenant_id = $1 AND t.name >= $2::text
+  AND strpos(folded(concat_ws(E'\n', t.name, t.display_name, t.cost_center)), folded($3::text)) > 0
+ORDER BY t.name LIMIT $4
+`
+
+type TeamSearchParams struct {
+	TenantID int64
+	First    string
+	Part     string
+	Size     int32
+}
+
+type TeamSearchRow struct {
+	Team  Team
+	Users int64
+}
+
+func (q *Queries) TeamSearch(ctx context.Context, arg TeamSearchParams) ([]TeamSearchRow, error) {
+	rows, err := q.db.Query(ctx, teamSearch,
+		arg.TenantID,
+		arg.First,
+		arg.Part,
+		arg.Size,
+	)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []TeamSearchRow
+	for rows.Next() {
+		var i TeamSearchRow
+		if err := rows.Scan(
+			&i.Team.TenantID,
+			&i.Team.Name,
+			&i.Team.DisplayName,
+			&i.Team.CostCenter,
+			&i.Team.DefaultTier,
+			&i.Team.Disabled,
+			&i.Users,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
 const teamUpsert = `-- name: TeamUpsert :exec
 INSERT INTO teams (tenant_id, name, display_name, cost_center, default_tier, disabled)
 VALUES ($1, $2, $3, $4, $5, $6)

@@ -7,7 +7,52 @@ package db
 
 import (
 	"context"
+	"time"
 )
+
+const userCallers = `-- name: UserCallers :many
+WITH RECURSIVE callers (name) AS (
+    SELECT min(r.user_name) FROM rollups r
+    WHERE r.tenant_id = $3::bigint AND r.level >= 3 AND r.user_name >= $4::text AND r.user_name > ''
+  UNION ALL
+    SELECT (SELECT min(r.user_name) FROM rollups r WHERE r.tenant_id = $3::bigint AND r.level >= 3 AND r.user_name > callers.name)
+    FROM callers WHERE callers.name IS NOT NULL AND starts_with(callers.name, $1::text)
+)
+SELECT callers.name::text AS name FROM callers WHERE starts_with(callers.name, $1::text) LIMIT $2
+`
+
+type UserCallersParams struct {
+	Prefix   string
+	Size     int32
+	TenantID int64
+	First    string
+}
+
+// The names that have called, in order. It hops along the index from one name to the next, past all their usage.
+func (q *Queries) UserCallers(ctx context.Context, arg UserCallersParams) ([]string, error) {
+	rows, err := q.db.Query(ctx, userCallers,
+		arg.Prefix,
+		arg.Size,
+		arg.TenantID,
+		arg.First,
+	)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []string
+	for rows.Next() {
+		var name string
+		if err := rows.Scan(&name); err != nil {
+			return nil, err
+		}
+		items = append(items, name)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
 
 const userDelete = `-- name: UserDelete :exec
 DELETE FROM users WHERE tenant_id = $1 AND name = $2
@@ -21,6 +66,40 @@ type UserDeleteParams struct {
 func (q *Queries) UserDelete(ctx context.Context, arg UserDeleteParams) error {
 	_, err := q.db.Exec(ctx, userDelete, arg.TenantID, arg.Name)
 	return err
+}
+
+const userLastCall = `-- name: UserLastCall :many
+SELECT start, team FROM rollups WHERE tenant_id = $1 AND user_name = $2 AND level = 3 ORDER BY start DESC LIMIT 1
+`
+
+type UserLastCallParams struct {
+	TenantID int64
+	Name     string
+}
+
+type UserLastCallRow struct {
+	Start time.Time
+	Team  string
+}
+
+func (q *Queries) UserLastCall(ctx context.Context, arg UserLastCallParams) ([]UserLastCallRow, error) {
+	rows, err := q.db.Query(ctx, userLastCall, arg.TenantID, arg.Name)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []UserLastCallRow
+	for rows.Next() {
+		var i UserLastCallRow
+		if err := rows.Scan(&i.Start, &i.Team); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
 }
 
 const userList = `-- name: UserList :many
@@ -62,47 +141,178 @@ func (q *Queries) UserList(ctx context.Context, arg UserListParams) ([]User, err
 	return items, nil
 }
 
+const userListNamed = `-- name: UserListNamed :many
+SELECT tenant_id, name, team, tier, email, month_starts_on, disabled, calendar_version FROM users WHERE tenant_id = $1 AND name = ANY($2::text[])
+`
+
+type UserListNamedParams struct {
+	TenantID int64
+	Names    []string
+}
+
+func (q *Queries) UserListNamed(ctx context.Context, arg UserListNamedParams) ([]User, error) {
+	rows, err := q.db.Query(ctx, userListNamed, arg.TenantID, arg.Names)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []User
+	for rows.Next() {
+		var i User
+		if err := rows.Scan(
+			&i.TenantID,
+			&i.Name,
+			&i.Team,
+			&i.Tier,
+			&i.Email,
+			&i.MonthStartsOn,
+			&i.Disabled,
+			&i.CalendarVersion,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const userLookalike = `-- name: UserLookalike :many
+SELECT u.name FROM users u
+WHERE u.tenant_id = $1 AND folded(u.name) COLLATE "C" IN (SELECT folded(unnest($2::text[]))) LIMIT 1
+`
+
+type UserLookalikeParams struct {
+	TenantID int64
+	Names    []string
+}
+
+// One user whose name is one of these but for its letter case.
+func (q *Queries) UserLookalike(ctx context.Context, arg UserLookalikeParams) ([]string, error) {
+	rows, err := q.db.Query(ctx, userLookalike, arg.TenantID, arg.Names)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []string
+	for rows.Next() {
+		var name string
+		if err := rows.Scan(&name); err != nil {
+			return nil, err
+		}
+		items = append(items, name)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
 const userMarkCalendar = `-- name: UserMarkCalendar :exec
 UPDATE users SET calendar_version = h.policy_version FROM heads h
-WHERE users.tenant_id = $1 AND users.name = $2 AND h.tenant_id = users.tenant_id
+WHERE users.tenant_id = $1 AND users.name = ANY($2::text[]) AND h.tenant_id = users.tenant_id
 `
 
 type UserMarkCalendarParams struct {
 	TenantID int64
-	Name     string
+	Names    []string
 }
 
 func (q *Queries) UserMarkCalendar(ctx context.Context, arg UserMarkCalendarParams) error {
-	_, err := q.db.Exec(ctx, userMarkCalendar, arg.TenantID, arg.Name)
+	_, err := q.db.Exec(ctx, userMarkCalendar, arg.TenantID, arg.Names)
 	return err
+}
+
+const userSearch = `-- name: UserSearch :many
+SELECT tenant_id, name, team, tier, email, month_starts_on, disabled, calendar_version FROM users
+WHERE tenant_id = $1 AND name >= $2::text
+  AND ($3::text = '' OR team = $3::text OR $3::text = '*' AND team IS NULL)
+  AND ($4::text = '' OR tier = $4::text OR $4::text = '*' AND tier IS NULL)
+  AND ($5::text = ''
+    OR folded(name) COLLATE "C" BETWEEN folded($5::text) AND folded($5::text) || chr(1114111)
+    OR folded(email) COLLATE "C" BETWEEN folded($5::text) AND folded($5::text) || chr(1114111))
+  AND ($6::text = '' OR strpos(folded(name), folded($6::text)) > 0 OR strpos(folded(email), folded($6::text)) > 0)
+ORDER BY name LIMIT $7
+`
+
+type UserSearchParams struct {
+	TenantID int64
+	First    string
+	Team     string
+	Tier     string
+	Prefix   string
+	Part     string
+	Size     int32
+}
+
+// An empty argument matches all, and a team or tier of * those who have none. chr(1114111) is the last character.
+func (q *Queries) UserSearch(ctx context.Context, arg UserSearchParams) ([]User, error) {
+	rows, err := q.db.Query(ctx, userSearch,
+		arg.TenantID,
+		arg.First,
+		arg.Team,
+		arg.Tier,
+		arg.Prefix,
+		arg.Part,
+		arg.Size,
+	)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []User
+	for rows.Next() {
+		var i User
+		if err := rows.Scan(
+			&i.TenantID,
+			&i.Name,
+			&i.Team,
+			&i.Tier,
+			&i.Email,
+			&i.MonthStartsOn,
+			&i.Disabled,
+			&i.CalendarVersion,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
 }
 
 const userUpsert = `-- name: UserUpsert :exec
 INSERT INTO users (tenant_id, name, team, tier, email, month_starts_on, disabled)
-VALUES ($1, $2, $3, $4, $5, $6, $7)
+SELECT $1::bigint, u.name, nullif(u.team, ''), nullif(u.tier, ''), u.email, nullif(u.month_start, 0), u.disabled
+FROM (SELECT unnest($2::text[]) AS name, unnest($3::text[]) AS team, unnest($4::text[]) AS tier,
+             unnest($5::text[]) AS email, unnest($6::integer[]) AS month_start, unnest($7::boolean[]) AS disabled) u
 ON CONFLICT (tenant_id, name) DO UPDATE SET
     team = excluded.team, tier = excluded.tier, email = excluded.email,
     month_starts_on = excluded.month_starts_on, disabled = excluded.disabled
 `
 
 type UserUpsertParams struct {
-	TenantID      int64
-	Name          string
-	Team          *string
-	Tier          *string
-	Email         string
-	MonthStartsOn *int32
-	Disabled      bool
+	TenantID    int64
+	Names       []string
+	Teams       []string
+	Tiers       []string
+	Emails      []string
+	MonthStarts []int32
+	Disabled    []bool
 }
 
 func (q *Queries) UserUpsert(ctx context.Context, arg UserUpsertParams) error {
 	_, err := q.db.Exec(ctx, userUpsert,
 		arg.TenantID,
-		arg.Name,
-		arg.Team,
-		arg.Tier,
-		arg.Email,
-		arg.MonthStartsOn,
+		arg.Names,
+		arg.Teams,
+		arg.Tiers,
+		arg.Emails,
+		arg.MonthStarts,
 		arg.Disabled,
 	)
 	return err

@@ -118,8 +118,13 @@ CREATE TABLE users (
     FOREIGN KEY (tenant_id, team) REFERENCES teams DEFERRABLE,
     FOREIGN KEY (tenant_id, tier) REFERENCES tiers DEFERRABLE
 );
-CREATE INDEX ON users (tenant_id, team);
-CREATE INDEX ON users (tenant_id, tier);
+CREATE INDEX ON users (tenant_id, team, name);
+CREATE INDEX ON users (tenant_id, tier, name);
+
+-- What a search compares: lower case as far as the database's locale knows it.
+CREATE FUNCTION folded(text) RETURNS text LANGUAGE sql IMMUTABLE RETURN lower($1 COLLATE "default");
+CREATE INDEX ON users (tenant_id, (folded(name) COLLATE "C"));
+CREATE INDEX ON users (tenant_id, (folded(email) COLLATE "C"));
 
 CREATE TABLE keys (
     tenant_id   bigint NOT NULL REFERENCES tenants ON DELETE CASCADE,

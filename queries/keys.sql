@@ -1,6 +1,17 @@
 -- name: KeyList :many
 SELECT * FROM keys WHERE tenant_id = @tenant_id AND name >= @first::text ORDER BY name LIMIT @size;
 
+-- name: KeySearch :many
+SELECT * FROM keys
+WHERE tenant_id = @tenant_id AND name >= @first::text
+  AND (@team::text = '' OR team = @team::text OR @team::text = '*' AND team IS NULL)
+  AND (@user_name::text = '' OR user_name = @user_name::text)
+  AND (strpos(folded(concat_ws(E'\n', name, team, user_name)), folded(@part::text)) > 0 OR hint = @part::text)
+ORDER BY name LIMIT @size;
+
+-- name: KeySetSecret :exec
+UPDATE keys SET secret_hash = @secret_hash, hint = @hint WHERE tenant_id = @tenant_id AND name = @name;
+
 -- name: KeyBySecretHash :one
 SELECT sqlc.embed(k), sqlc.embed(t) FROM keys k JOIN tenants t ON t.id = k.tenant_id WHERE k.secret_hash = @secret_hash;
 

@@ -1,6 +1,13 @@
 -- name: TeamList :many
 SELECT * FROM teams WHERE tenant_id = @tenant_id AND name >= @first::text ORDER BY name LIMIT @size;
 
+-- name: TeamSearch :many
+SELECT sqlc.embed(t), (SELECT count(*) FROM users u WHERE u.tenant_id = t.tenant_id AND u.team = t.name) AS users
+FROM teams t
+WHERE t.tenant_id = @tenant_id AND t.name >= @first::text
+  AND strpos(folded(concat_ws(E'\n', t.name, t.display_name, t.cost_center)), folded(@part::text)) > 0
+ORDER BY t.name LIMIT @size;
+
 -- name: TeamUpsert :exec
 INSERT INTO teams (tenant_id, name, display_name, cost_center, default_tier, disabled)
 VALUES (@tenant_id, @name, @display_name, @cost_center, @default_tier, @disabled)

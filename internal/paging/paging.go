@@ -39,16 +39,28 @@ func Fetch[T any](request Request, key func(T) string, read func(first string, s
 	if err != nil {
 		return Page[T]{}, err
 	}
-	first, err := base64.RawURLEncoding.DecodeString(request.Cursor)
-	if err != nil || fault.CheckName("cursor", string(first)) != nil {
-		return Page[T]{}, BadCursor()
+	first, err := request.First()
+	if err != nil {
+		return Page[T]{}, err
 	}
-	items, err := read(string(first), int32(size)+1)
+	items, err := read(first, int32(size)+1)
 	if err != nil || len(items) == 0 {
 		return Page[T]{Items: []T{}}, err
 	}
 	if len(items) <= size {
 		return Page[T]{Items: items}, nil
 	}
-	return Page[T]{Items: items[:size], Next: new(base64.RawURLEncoding.EncodeToString([]byte(key(items[size]))))}, nil
+	return Page[T]{Items: items[:size], Next: From(key(items[size]))}, nil
+}
+
+// From is the cursor of the page that starts at the key.
+func From(key string) *string { return new(base64.RawURLEncoding.EncodeToString([]byte(key))) }
+
+// First is the key that From was given, or "" for the first page.
+func (r Request) First() (string, error) {
+	first, err := base64.RawURLEncoding.DecodeString(r.Cursor)
+	if err != nil || fault.CheckName("cursor", string(first)) != nil {
+		return "", BadCursor()
+	}
+	return string(first), nil
 }

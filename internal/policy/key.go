@@ -31,7 +31,7 @@ type Key struct {
 	CreatedAt time.Time `json:"created_at,omitzero"`
 	// LastUsedAt is up to KeyUseEvery behind, and zero for a key that was never used.
 	LastUsedAt time.Time `json:"last_used_at,omitzero"`
-	// Secret is set only in the answer of the write that made the key.
+	// Secret is set only in the answer of the write that made or rotated the key.
 	Secret string `json:"secret,omitempty"`
 
 	secretHash SecretHash
@@ -94,7 +94,7 @@ func (k Key) expiry(tenant Tenant) (*time.Time, error) {
 
 func saveKey(ctx context.Context, e *edit, name string, before *Key, k Key) error {
 	if k.Secret != "" && (before == nil || HashSecret(k.Secret) != before.secretHash) {
-		return fault.Invalid("secret", "is chosen by Weir and cannot be set; make a new key to get a new secret")
+		return fault.Invalid("secret", "is chosen by Weir and cannot be set; rotate the key to get a new one")
 	}
 	if k.Access == nil {
 		k.Access = []Access{AccessGateway}
@@ -112,8 +112,7 @@ func saveKey(ctx context.Context, e *edit, name string, before *Key, k Key) erro
 	}
 	stored := valueOr(before, Key{})
 	if before == nil {
-		e.secret = NewSecret(e.tenant.ID)
-		stored.secretHash, stored.Hint = HashSecret(e.secret), e.secret[len(e.secret)-hintLength:]
+		stored.secretHash, stored.Hint = e.makeSecret()
 	}
 	return e.q.KeyUpsert(ctx, db.KeyUpsertParams{
 		TenantID: e.tenant.ID, Name: name, SecretHash: stored.secretHash[:], Hint: stored.Hint, Team: orNull(k.Team), UserName: orNull(k.User),

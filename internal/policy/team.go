@@ -24,12 +24,14 @@ func teamResource() resource[Team] {
 
 func listTeams(ctx context.Context, q *db.Queries, s span) ([]Team, error) {
 	rows, err := q.TeamList(ctx, db.TeamListParams{TenantID: s.tenantID, First: s.first, Size: s.size})
-	return mapped(rows, func(row db.Team) Team {
-		return Team{
-			Name: row.Name, DisplayName: row.DisplayName, CostCenter: row.CostCenter,
-			DefaultTier: valueOr(row.DefaultTier, ""), Disabled: row.Disabled,
-		}
-	}), err
+	return mapped(rows, teamOf), err
+}
+
+func teamOf(row db.Team) Team {
+	return Team{
+		Name: row.Name, DisplayName: row.DisplayName, CostCenter: row.CostCenter,
+		DefaultTier: valueOr(row.DefaultTier, ""), Disabled: row.Disabled,
+	}
 }
 
 func saveTeam(ctx context.Context, e *edit, name string, _ *Team, t Team) error {
@@ -47,9 +49,18 @@ func saveTeam(ctx context.Context, e *edit, name string, _ *Team, t Team) error 
 }
 
 func removeTeam(ctx context.Context, e *edit, t Team) error {
-	dependents, err := e.q.TeamDependents(ctx, db.TeamDependentsParams{TenantID: e.tenant.ID, Name: t.Name, Size: dependentsShown + 1})
-	if err := refuseIfUsed(KindTeam, t.Name, dependents, err); err != nil {
+	if err := checkTeamUnused(ctx, e.q, e.tenant.ID, t.Name); err != nil {
 		return err
 	}
 	return e.q.TeamDelete(ctx, db.TeamDeleteParams{TenantID: e.tenant.ID, Name: t.Name})
+}
+
+// CheckTeamUnused returns the conflict that deleting the team would meet now, if any.
+func (s *Store) CheckTeamUnused(ctx context.Context, tenantID int64, name string) error {
+	return checkTeamUnused(ctx, db.New(s.pool), tenantID, name)
+}
+
+func checkTeamUnused(ctx context.Context, q *db.Queries, tenantID int64, name string) error {
+	dependents, err := q.TeamDependents(ctx, db.TeamDependentsParams{TenantID: tenantID, Name: name, Size: dependentsShown + 1})
+	return refuseIfUsed(KindTeam, name, dependents, err)
 }

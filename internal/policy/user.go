@@ -5,6 +5,7 @@ import (
 	"net/mail"
 
 	"github.com/weir/weir/db"
+	"github.com/weir/weir/internal/audit"
 	"github.com/weir/weir/internal/fault"
 )
 
@@ -29,12 +30,14 @@ func userResource() resource[User] {
 
 func listUsers(ctx context.Context, q *db.Queries, s span) ([]User, error) {
 	rows, err := q.UserList(ctx, db.UserListParams{TenantID: s.tenantID, First: s.first, Size: s.size})
-	return mapped(rows, func(row db.User) User {
-		return User{
-			Name: row.Name, Team: valueOr(row.Team, ""), Tier: valueOr(row.Tier, ""), Email: row.Email,
-			MonthStartsOn: resized[int](row.MonthStartsOn), Disabled: row.Disabled,
-		}
-	}), err
+	return mapped(rows, userOf), err
+}
+
+func userOf(row db.User) User {
+	return User{
+		Name: row.Name, Team: valueOr(row.Team, ""), Tier: valueOr(row.Tier, ""), Email: row.Email,
+		MonthStartsOn: resized[int](row.MonthStartsOn), Disabled: row.Disabled,
+	}
 }
 
 func checkEmail(email string) error {
@@ -56,17 +59,61 @@ func saveUser(ctx context.Context, e *edit, name string, before *User, u User) e
 	); err != nil {
 		return err
 	}
-	err := e.q.UserUpsert(ctx, db.UserUpsertParams{
-		TenantID: e.tenant.ID, Name: name, Team: orNull(u.Team), Tier: orNull(u.Tier), Email: u.Email,
-		MonthStartsOn: resized[int32](u.MonthStartsOn), Disabled: u.Disabled,
-	})
-	if err != nil || valueOr(valueOr(before, User{}).MonthStartsOn, 0) == valueOr(u.MonthStartsOn, 0) {
+	u.Name = name
+	return e.storeUsers(ctx, UserChange{Before: before, After: u})
+}
+
+// UserChange is one user's record before and after. Before is nil for a new one.
+type UserChange struct {
+	Before *User `json:"before,omitempty"`
+	After  User  `json:"after"`
+}
+
+// storeUsers writes any number of checked users in one statement.
+func (e *edit) storeUsers(ctx context.Context, changes ...UserChange) error {
+	rows, newMonths := db.UserUpsertParams{TenantID: e.tenant.ID}, []string{}
+	for _, change := range changes {
+		u, monthStart := change.After, change.After.monthStart()
+		rows.Names, rows.Teams, rows.Tiers = append(rows.Names, u.Name), append(rows.Teams, u.Team), append(rows.Tiers, u.Tier)
+		rows.Emails, rows.Disabled = append(rows.Emails, u.Email), append(rows.Disabled, u.Disabled)
+		rows.MonthStarts = append(rows.MonthStarts, monthStart)
+		if valueOr(change.Before, User{}).monthStart() != monthStart {
+			newMonths = append(newMonths, u.Name)
+		}
+	}
+	if err := e.q.UserUpsert(ctx, rows); err != nil || len(newMonths) == 0 {
 		return err
 	}
-	if err := e.q.UserMarkCalendar(ctx, db.UserMarkCalendarParams{TenantID: e.tenant.ID, Name: name}); err != nil {
+	if err := e.q.UserMarkCalendar(ctx, db.UserMarkCalendarParams{TenantID: e.tenant.ID, Names: newMonths}); err != nil {
 		return err
 	}
 	return e.q.HeadMarkCounting(ctx, e.affected())
+}
+
+// monthStart is 0 for a user who follows the tenant's month.
+func (u User) monthStart() int32 { return valueOr(resized[int32](u.MonthStartsOn), 0) }
+
+// changeUsers stores and records many users at once.
+func (e *edit) changeUsers(ctx context.Context, changes []UserChange) error {
+	if len(changes) == 0 {
+		return nil
+	}
+	if err := e.storeUsers(ctx, changes...); err != nil {
+		return err
+	}
+	return e.record(ctx, e.tenant.ID, KindUser, mapped(changes, func(c UserChange) audit.Change {
+		return audit.Change{Name: c.After.Name, Before: c.Before, After: c.After}
+	})...)
+}
+
+// usersNamed reads the records that exist, by name.
+func usersNamed(ctx context.Context, q *db.Queries, tenantID int64, names []string) (map[string]*User, error) {
+	rows, err := q.UserListNamed(ctx, db.UserListNamedParams{TenantID: tenantID, Names: names})
+	users := make(map[string]*User, len(rows))
+	for _, row := range rows {
+		users[row.Name] = new(userOf(row))
+	}
+	return users, err
 }
 
 func removeUser(ctx context.Context, e *edit, u User) error {

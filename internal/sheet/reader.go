@@ -67,6 +67,19 @@ func NewReader(r io.Reader, columns []Column) (*Reader, error) {
 // Notes tells the user of each choice made between headings that mean the same.
 func (r *Reader) Notes() []string { return r.header.notes }
 
+// Has reports whether the file has the wanted column at the index.
+func (r *Reader) Has(column int) bool { return r.header.positions[column] != absent }
+
+// Unread lists the headings of the columns that nobody wants.
+func (r *Reader) Unread() (headings []string) {
+	for position, heading := range r.header.headings {
+		if hasText(heading) && !slices.Contains(r.header.positions, position) {
+			headings = append(headings, quote(strings.TrimSpace(heading)))
+		}
+	}
+	return headings
+}
+
 // Read returns the next row that is not empty, or io.EOF.
 func (r *Reader) Read() (Row, error) {
 	for {

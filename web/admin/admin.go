@@ -42,7 +42,7 @@ func Mount(e *echo.Echo, deps Deps) {
 	// Paths from here on are under /tenants/{tenant}.
 	ownedResource(s, "/tiers", s.Policy.Tiers)
 	ownedResource(s, "/teams", s.Policy.Teams)
-	ownedResource(s, "/users", s.Policy.Users)
+	s.peopleRoutes()
 	ownedResource(s, "/keys", s.Policy.Keys)
 	ownedResource(s, "/limits", s.Policy.Limits)
 	ownedResource(s, "/grants", s.Policy.Grants)

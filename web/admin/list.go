@@ -12,8 +12,8 @@ import (
 )
 
 // list answers with the page that ?cursor= and ?limit= ask for.
-func list[T any](c echo.Context, read func(context.Context, paging.Request) (paging.Page[T], error)) error {
-	query, err := middleware.Query(c, "cursor", "limit")
+func list[T any](c echo.Context, read func(context.Context, paging.Request) (paging.Page[T], error), filters ...string) error {
+	query, err := middleware.Query(c, append([]string{"cursor", "limit"}, filters...)...)
 	if err != nil {
 		return err
 	}

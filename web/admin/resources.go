@@ -37,6 +37,11 @@ func operatorResource[T policy.Document](s *server, path string, all policy.Coll
 // ownedResource adds a kind of resource that each tenant has its own of.
 func ownedResource[T policy.Document](s *server, path string, of func(tenantID int64) policy.Collection[T]) {
 	s.tenantRoute(http.MethodGet, path, func(c echo.Context, t tenant) error { return list(c, of(t.ID).List) })
+	ownedDocuments(s, path, of)
+}
+
+// ownedDocuments is ownedResource without the list.
+func ownedDocuments[T policy.Document](s *server, path string, of func(tenantID int64) policy.Collection[T]) {
 	for method, verb := range verbs[T]() {
 		s.tenantRoute(method, path+"/:name", func(c echo.Context, t tenant) error { return verb.serve(c, of(t.ID), "name") })
 	}

@@ -66,7 +66,13 @@ paths:
       operationId: listUsers
       summary: List users by name
       security: *security
-      parameters: *page
+      parameters:
+        - {$ref: "#/components/parameters/UsersOfTeam"}
+        - {$ref: "#/components/parameters/UsersOfTier"}
+        - {$ref: "#/components/parameters/UsersPrefix"}
+        - {$ref: "#/components/parameters/UsersContain"}
+        - {$ref: "#/components/parameters/Cursor"}
+        - {$ref: "#/components/parameters/PageSize"}
       responses:
         "200":
           description: A page.

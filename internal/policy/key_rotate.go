@@ -1,0 +1,29 @@
+package policy
+
+import (
+	"context"
+
+	"github.com/weir/weir/db"
+	"github.com/weir/weir/internal/fault"
+)
+
+// RotateKey gives a key a new secret, which the answer carries, and ends the old one.
+// Given a hint, it does so only while the secret ends in it, so that a repeated request does not rotate twice.
+func (s *Store) RotateKey(ctx context.Context, tenantID int64, name, hint string) (Key, error) {
+	return s.Keys(tenantID).write(ctx, name, func(e *edit, before *Key) error {
+		if before == nil {
+			return Missing(KindKey, name)
+		}
+		if hint != "" && hint != before.Hint {
+			return fault.New(fault.Conflict, "The key has already been rotated: its secret now ends in %s. Nothing was changed.", before.Hint)
+		}
+		hash, newHint := e.makeSecret()
+		return e.q.KeySetSecret(ctx, db.KeySetSecretParams{TenantID: tenantID, Name: name, SecretHash: hash[:], Hint: newHint})
+	})
+}
+
+// makeSecret returns what is stored of a new secret, and keeps the secret itself for the edit's answer.
+func (e *edit) makeSecret() (hash SecretHash, hint string) {
+	e.secret = NewSecret(e.tenant.ID)
+	return HashSecret(e.secret), e.secret[len(e.secret)-hintLength:]
+}

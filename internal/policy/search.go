@@ -1,0 +1,124 @@
+package policy
+
+import (
+	"context"
+	"time"
+
+	"github.com/weir/weir/db"
+	"github.com/weir/weir/internal/fault"
+	"github.com/weir/weir/internal/paging"
+)
+
+// None, as the team or tier of a filter, matches those that have none. No team or tier can have this name.
+const None = each
+
+// UserFilter selects users' records. An empty field matches all.
+type UserFilter struct {
+	Team string `json:"team"`
+	Tier string `json:"tier"`
+	// Prefix starts the name or the email, in any letter case, and is found by an index.
+	Prefix string `json:"prefix"`
+	// Contains is anywhere in either, so finding it may read each of the tenant's users once.
+	Contains string `json:"contains"`
+}
+
+func (f UserFilter) lister() lister[User] {
+	return func(ctx context.Context, q *db.Queries, s span) ([]User, error) {
+		if err := fault.First(
+			fault.CheckName("team", f.Team), fault.CheckName("tier", f.Tier), fault.CheckName("prefix", f.Prefix), fault.CheckName("contains", f.Contains),
+		); err != nil {
+			return nil, err
+		}
+		rows, err := q.UserSearch(ctx, db.UserSearchParams{
+			TenantID: s.tenantID, First: s.first, Size: s.size, Team: f.Team, Tier: f.Tier, Prefix: f.Prefix, Part: f.Contains,
+		})
+		return mapped(rows, userOf), err
+	}
+}
+
+// SearchUsers returns a page of the users that match, in the order of their names.
+func (s *Store) SearchUsers(ctx context.Context, tenantID int64, filter UserFilter, request paging.Request) (paging.Page[User], error) {
+	return paging.Fetch(request, User.name, func(first string, size int32) ([]User, error) {
+		return filter.lister()(ctx, db.New(s.pool), span{tenantID, first, size})
+	})
+}
+
+// TeamSummary is a team and how many users have a record in it.
+type TeamSummary struct {
+	Team
+	Users int64
+}
+
+// SearchTeams returns a page of the teams that have the text in their name, display name or cost centre.
+func (s *Store) SearchTeams(ctx context.Context, tenantID int64, text string, request paging.Request) (paging.Page[TeamSummary], error) {
+	return paging.Fetch(request, TeamSummary.name, func(first string, size int32) ([]TeamSummary, error) {
+		if err := fault.CheckName("q", text); err != nil {
+			return nil, err
+		}
+		rows, err := db.New(s.pool).TeamSearch(ctx, db.TeamSearchParams{TenantID: tenantID, First: first, Size: size, Part: text})
+		return mapped(rows, func(row db.TeamSearchRow) TeamSummary { return TeamSummary{teamOf(row.Team), row.Users} }), err
+	})
+}
+
+// KeyFilter selects keys. An empty field matches all.
+type KeyFilter struct {
+	Team, User string
+	// Text is anywhere in the key's name, team or user, or is its hint.
+	Text string
+}
+
+// SearchKeys returns a page of the keys that match, in the order of their names.
+func (s *Store) SearchKeys(ctx context.Context, tenantID int64, f KeyFilter, request paging.Request) (paging.Page[Key], error) {
+	return paging.Fetch(request, Key.name, func(first string, size int32) ([]Key, error) {
+		if err := fault.First(fault.CheckName("team", f.Team), fault.CheckName("user", f.User), fault.CheckName("q", f.Text)); err != nil {
+			return nil, err
+		}
+		rows, err := db.New(s.pool).KeySearch(ctx, db.KeySearchParams{
+			TenantID: tenantID, First: first, Size: size, Team: f.Team, UserName: f.User, Part: f.Text,
+		})
+		return mapped(rows, keyOf), err
+	})
+}
+
+// callersLookedAt bounds the work of one page of UnrecordedUsers.
+const callersLookedAt = 2000
+
+// UnrecordedUsers returns a page of the names that start with the prefix, have called and have no record.
+// Among many who have one, a page can be short or empty and still have a next.
+func (s *Store) UnrecordedUsers(ctx context.Context, tenantID int64, prefix string, request paging.Request) (paging.Page[string], error) {
+	page, q := paging.Page[string]{Items: []string{}}, db.New(s.pool)
+	size, sizeErr := paging.Size(request.Size)
+	first, err := request.First()
+	if err := fault.First(err, sizeErr, fault.CheckName("prefix", prefix)); err != nil {
+		return page, err
+	}
+	callers, err := q.UserCallers(ctx, db.UserCallersParams{TenantID: tenantID, First: max(first, prefix), Prefix: prefix, Size: callersLookedAt + 1})
+	if err != nil {
+		return page, err
+	}
+	recorded, err := usersNamed(ctx, q, tenantID, callers)
+	for i, name := range callers {
+		if i == callersLookedAt || recorded[name] == nil && len(page.Items) == size {
+			page.Next = paging.From(name)
+			break
+		}
+		if recorded[name] == nil {
+			page.Items = append(page.Items, name)
+		}
+	}
+	return page, err
+}
+
+// LastCall is the quarter hour in which a user last called, and the team that paid. It is zero if they never did.
+type LastCall struct {
+	At   time.Time
+	Team string
+}
+
+func (s *Store) LastCallOf(ctx context.Context, tenantID int64, user string) (LastCall, error) {
+	rows, err := db.New(s.pool).UserLastCall(ctx, db.UserLastCallParams{TenantID: tenantID, Name: user})
+	if len(rows) == 0 {
+		return LastCall{}, err
+	}
+	return LastCall{rows[0].Start, rows[0].Team}, nil
+}

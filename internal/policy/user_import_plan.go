@@ -1,0 +1,158 @@
+package policy
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"reflect"
+	"regexp"
+	"slices"
+	"strings"
+
+	"golang.org/x/text/unicode/norm"
+
+	"github.com/weir/weir/db"
+	"github.com/weir/weir/internal/fault"
+)
+
+// maxNewTeams bounds the teams that one import makes. More than this is usually the wrong column.
+const maxNewTeams = 1000
+
+// roundedNumber is how a spreadsheet saves a long id, such as 1.23457E+15.
+var roundedNumber = regexp.MustCompile(`^\d[.,]\d+E\+\d\d$`)
+
+type planner struct {
+	ImportPlan
+	stored       map[string]*User
+	teams, tiers spellings
+	// lines has the line that each name was first on.
+	lines map[string]int
+}
+
+func planImport(ctx context.Context, q *db.Queries, tenantID int64, rows []UserRow) (ImportPlan, error) {
+	names := slices.DeleteFunc(mapped(rows, func(row UserRow) string { return row.Name }),
+		func(name string) bool { return !storable(name, fault.MaxNameBytes) })
+	all := span{tenantID: tenantID, size: math.MaxInt32}
+	stored, usersErr := usersNamed(ctx, q, tenantID, names)
+	teams, teamsErr := listTeams(ctx, q, all)
+	tiers, tiersErr := listTiers(ctx, q, all)
+	if err := fault.First(usersErr, teamsErr, tiersErr); err != nil {
+		return ImportPlan{}, err
+	}
+	p := planner{stored: stored, teams: spellings{}, tiers: spellings{}, lines: make(map[string]int, len(rows))}
+	for _, team := range teams {
+		p.teams.add(team.Name, team.DisplayName)
+	}
+	for _, tier := range tiers {
+		p.tiers.add(tier.Name, "")
+	}
+	for _, row := range rows {
+		switch after, err := p.apply(row); {
+		case err != nil:
+			p.Problems = append(p.Problems, RowProblem{Line: row.Line, User: fmt.Sprintf("%.256s", row.Name), Message: sentenceAbout(err)})
+		case stored[row.Name] == nil:
+			p.New = append(p.New, UserChange{After: after})
+		case reflect.DeepEqual(*stored[row.Name], after):
+			p.Unchanged++
+		default:
+			p.Changed = append(p.Changed, UserChange{Before: stored[row.Name], After: after})
+		}
+	}
+	return p.ImportPlan, nil
+}
+
+func sentenceAbout(err error) string {
+	if failure, ok := errors.AsType[*fault.Error](err); ok && failure.Field != "" {
+		return "The " + failure.Message
+	}
+	return err.Error()
+}
+
+// apply returns the user as the row would leave them.
+func (p *planner) apply(row UserRow) (User, error) {
+	u := valueOr(p.stored[row.Name], User{Name: row.Name})
+	if err := checkRecordName(KindUser, row.Name); err != nil {
+		return u, err
+	}
+	if first, repeated := p.lines[row.Name]; repeated {
+		return u, fault.Invalid("user", "is also on line %d; keep one of the two", first)
+	}
+	p.lines[row.Name] = row.Line
+	if row.Problem != "" {
+		return u, fault.New(fault.InvalidRequest, "%s", row.Problem)
+	}
+	if p.stored[row.Name] == nil && roundedNumber.MatchString(row.Name) {
+		return u, fault.Invalid("name", "is a number that a spreadsheet has rounded; format the column as text and fill it again")
+	}
+	u.Email, u.Disabled = valueOr(row.Email, u.Email), valueOr(row.Disabled, u.Disabled)
+	if row.MonthStartsOn != nil {
+		u.MonthStartsOn = orNull(*row.MonthStartsOn)
+	}
+	var teamErr, tierErr error
+	if row.Team != nil {
+		u.Team, teamErr = p.team(*row.Team)
+	}
+	if row.Tier != nil {
+		u.Tier, tierErr = p.tier(*row.Tier)
+	}
+	return u, fault.First(checkEmail(u.Email), teamErr, tierErr, checkMonthStart(u.MonthStartsOn))
+}
+
+// team notes a team that does not exist, under the first spelling that the file has for it.
+func (p *planner) team(typed string) (string, error) {
+	if name, err := p.teams.find("team", typed); name != "" || typed == "" || err != nil {
+		return name, err
+	}
+	if err := checkRecordName(KindTeam, typed); err != nil {
+		return "", fault.Invalid("team", "%s", fault.From(err).Problem)
+	}
+	if len(p.MissingTeams) == maxNewTeams {
+		return "", fault.Invalid("team", "does not exist, and one import makes at most %d", maxNewTeams)
+	}
+	p.teams.add(typed, "")
+	p.MissingTeams = append(p.MissingTeams, typed)
+	return typed, nil
+}
+
+func (p *planner) tier(typed string) (string, error) {
+	name, err := p.tiers.find("tier", typed)
+	if name == "" && typed != "" && err == nil {
+		err = fault.Invalid("tier", "%.64q does not exist; correct it, or add the tier first", typed)
+	}
+	return name, err
+}
+
+// spellings lead from what people type to the names that it could mean.
+type spellings map[spelling][]string
+
+type spelling struct {
+	// rank is 0 for the name itself, 1 for the name loosely and 2 for the display name loosely.
+	rank int
+	text string
+}
+
+func loosely(text string) string {
+	return strings.ToLower(norm.NFC.String(strings.Join(strings.Fields(text), " ")))
+}
+
+func (s spellings) add(name, displayName string) {
+	for rank, text := range [...]string{name, loosely(name), loosely(displayName)} {
+		if key := (spelling{rank, text}); text != "" {
+			s[key] = append(s[key], name)
+		}
+	}
+}
+
+// find returns "" if nothing is spelt so.
+func (s spellings) find(field, typed string) (string, error) {
+	loose := loosely(typed)
+	for rank, text := range [...]string{typed, loose, loose} {
+		if names := s[spelling{rank, text}]; len(names) == 1 {
+			return names[0], nil
+		} else if len(names) > 1 {
+			return "", fault.Invalid(field, "%.64q could be %q or %q; write the exact name", typed, names[0], names[1])
+		}
+	}
+	return "", nil
+}

@@ -1,0 +1,81 @@
+package policy
+
+import (
+	"context"
+
+	"github.com/weir/weir/internal/fault"
+)
+
+// MaxUsersAtOnce bounds an import or a move, during which the tenant's bookings wait.
+const MaxUsersAtOnce = 200_000
+
+// UserMove gives a tier to the named users, or to all that match a filter.
+type UserMove struct {
+	// Names need no record: those without one get one.
+	Names    []string    `json:"names"`
+	Matching *UserFilter `json:"matching"`
+	// Tier is required. None leaves the users with their default tier.
+	Tier string `json:"tier"`
+}
+
+// MoveUsers makes the move as one edit, and returns how many users it changed.
+func (s *Store) MoveUsers(ctx context.Context, tenantID int64, move UserMove) (moved int, err error) {
+	if err := move.check(); err != nil {
+		return 0, err
+	}
+	if move.Tier == None {
+		move.Tier = ""
+	}
+	err = s.edit(ctx, func(e *edit) error {
+		if err := e.lockTenant(ctx, tenantID); err != nil {
+			return err
+		}
+		if err := mustExist(ctx, e, tierResource(), "tier", move.Tier); err != nil {
+			return err
+		}
+		all, err := move.users(ctx, e)
+		if err != nil {
+			return err
+		}
+		var changes []UserChange
+		for _, change := range all {
+			if change.After.Tier != move.Tier {
+				change.After.Tier = move.Tier
+				changes = append(changes, change)
+			}
+		}
+		moved = len(changes)
+		return e.changeUsers(ctx, changes)
+	})
+	return moved, err
+}
+
+func (m UserMove) check() error {
+	switch {
+	case m.Tier == "":
+		return fault.Invalid("tier", "is required")
+	case (len(m.Names) == 0) == (m.Matching == nil):
+		return fault.New(fault.InvalidRequest, "Give either names or matching.")
+	}
+	for i, name := range m.Names {
+		if name == "" || !storable(name, fault.MaxNameBytes) {
+			return fault.Invalid(indexed("names", i), "must be 1 to %d bytes of text", fault.MaxNameBytes)
+		}
+	}
+	return checkLength("names", len(m.Names), MaxUsersAtOnce)
+}
+
+// users returns those whom the move is for, each as yet unchanged.
+func (m UserMove) users(ctx context.Context, e *edit) ([]UserChange, error) {
+	if m.Matching == nil {
+		stored, err := usersNamed(ctx, e.q, e.tenant.ID, m.Names)
+		return mapped(distinct(m.Names), func(name string) UserChange {
+			return UserChange{Before: stored[name], After: valueOr(stored[name], User{Name: name})}
+		}), err
+	}
+	users, err := m.Matching.lister()(ctx, e.q, span{tenantID: e.tenant.ID, size: MaxUsersAtOnce + 1})
+	if len(users) > MaxUsersAtOnce {
+		return nil, fault.New(fault.InvalidRequest, "More than %d users match. Narrow the filter, and move them in parts.", MaxUsersAtOnce)
+	}
+	return mapped(users, func(u User) UserChange { return UserChange{Before: &u, After: u} }), fault.Within("matching", err)
+}
