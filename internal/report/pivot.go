@@ -23,7 +23,8 @@ type pivot struct {
 	tenantID int64
 	filter   Filter
 	groupBy  []Dimension
-	byCost   bool
+	among    among
+	sort     Metric
 	calendar calendar.Calendar
 	// within is the range, less the days at either end that have no usage.
 	within calendar.Period
@@ -37,7 +38,7 @@ func (r *Reports) newPivot(ctx context.Context, tx pgx.Tx, tenantID int64, q Que
 		return pivot{}, err
 	}
 	p := pivot{
-		tenantID: tenantID, filter: q.Filter, groupBy: q.GroupBy, byCost: q.ByCost,
+		tenantID: tenantID, filter: q.Filter, groupBy: q.GroupBy, sort: q.sort(),
 		calendar: calendar.Calendar{Zone: tenant.Zone}, starts: map[Dimension][]time.Time{},
 	}
 	if q.From.IsZero() {
@@ -155,15 +156,15 @@ func (p pivot) scan(rows pgx.Rows) (Row, position, error) {
 			row.Filter = row.With(d, v.Name)
 		}
 	}
-	if p.byCost {
-		at.Cost = new(int64(row.Cost))
+	if at.Sort = p.sort; p.sort != "" {
+		at.Rank = p.sort.Of(row.Amounts)
 	}
 	return row, at, nil
 }
 
 // total drops the grouping, which often lets it read far fewer rollups than the rows did.
 func (p pivot) total(ctx context.Context, tx pgx.Tx) (Amounts, error) {
-	p.groupBy, p.byCost, p.starts = nil, false, nil
+	p.groupBy, p.sort, p.starts = nil, "", nil
 	var total Amounts
 	total.complete()
 	err := p.each(ctx, tx, nil, 0, func(row Row, _ position) error {

@@ -31,7 +31,7 @@ func (p pivot) statement(after *position, limit int) (string, params) {
 	units := "jsonb_object_agg(unit, " + saturated("quantity") + ") FILTER (WHERE quantity <> 0) AS units"
 	byGroup := fmt.Sprintf("SELECT %s FROM (%s) AS by_unit", list(groups, forAmounts(saturated("sum(%[1]s)")+" AS %[1]s"), []string{units}), byUnit)
 	if len(groups) > 0 {
-		if after != nil && !p.byCost {
+		if after != nil && p.sort == "" {
 			byGroup += fmt.Sprintf(" WHERE (%s) > (%s)", list(groups), list(after.placeholders(&args)))
 		}
 		byGroup += " GROUP BY " + list(groups)
@@ -39,10 +39,10 @@ func (p pivot) statement(after *position, limit int) (string, params) {
 	byGroup += " HAVING bool_or(quantity <> 0 OR " + strings.Join(forAmounts("%s <> 0"), " OR ") + ")"
 
 	sql, order := "SELECT * FROM ("+byGroup+") AS by_group", groups
-	if p.byCost {
-		order = slices.Concat([]string{"-cost::numeric"}, groups)
+	if p.sort != "" {
+		order = slices.Concat([]string{"-" + p.sort.expression() + "::numeric"}, groups)
 		if after != nil {
-			sql += fmt.Sprintf(" WHERE (%s) > (-%s::numeric, %s)", list(order), args.add(*after.Cost, "bigint"), list(after.placeholders(&args)))
+			sql += fmt.Sprintf(" WHERE (%s) > (-%s::numeric, %s)", list(order), args.add(after.Rank, "bigint"), list(after.placeholders(&args)))
 		}
 	}
 	if len(order) > 0 {
@@ -56,7 +56,7 @@ func (p pivot) statement(after *position, limit int) (string, params) {
 
 // parts selects every rollup and entry that covers the range, all in the form of a rollup.
 func (p pivot) parts(args *params) string {
-	where := "tenant_id = " + args.add(p.tenantID, "bigint") + p.filter.conditions(args)
+	where := "tenant_id = " + args.add(p.tenantID, "bigint") + p.filter.conditions(args) + p.among.condition(args)
 	var names []string
 	for _, d := range p.groupBy {
 		if !d.isTime() {

@@ -13,8 +13,9 @@ import (
 type position struct {
 	GroupBy []Dimension `json:"by"`
 	Values  []value     `json:"values"`
-	// Cost is set when rows are sorted by it.
-	Cost *int64 `json:"cost,omitempty"`
+	// Rank is the row's figure in the metric that rows are sorted by, if any.
+	Sort Metric `json:"sort,omitempty"`
+	Rank int64  `json:"rank,omitempty"`
 }
 
 // value is a row's name or period in one dimension.
@@ -30,7 +31,7 @@ func (q Query) decodeCursor() (*position, error) {
 	}
 	var at position
 	if paging.Decode(q.Cursor, &at) != nil || len(q.GroupBy) == 0 || !slices.Equal(at.GroupBy, q.GroupBy) ||
-		len(at.Values) != len(q.GroupBy) || (at.Cost != nil) != q.ByCost ||
+		len(at.Values) != len(q.GroupBy) || at.Sort != q.sort() ||
 		slices.ContainsFunc(at.Values, func(v value) bool { return fault.CheckName("", v.Name) != nil }) {
 		return nil, paging.BadCursor()
 	}

@@ -20,6 +20,8 @@ type Query struct {
 	GroupBy []Dimension
 	// ByCost puts the dearest rows first. With a PageSize of n it gives the top n.
 	ByCost bool
+	// Sort puts the rows with most of a metric first.
+	Sort Metric
 
 	Cursor   string
 	PageSize int
@@ -113,7 +115,14 @@ type Usage struct {
 }
 
 func (q Query) check() error {
-	return fault.First(q.Range.check(), q.Filter.check(), checkGroupBy(q.GroupBy))
+	return fault.First(q.Range.check(), q.Filter.check(), checkGroupBy(q.GroupBy), q.Sort.check())
+}
+
+func (q Query) sort() Metric {
+	if q.ByCost {
+		return Cost
+	}
+	return q.Sort
 }
 
 // Usage adds up a tenant's calls. A group in which nothing remains booked has no row.

@@ -4,6 +4,7 @@
 package ui
 
 import (
+	"math/big"
 	"strconv"
 	"strings"
 
@@ -48,6 +49,19 @@ func Count(n int64) Value {
 func (v Value) Exactly() Value {
 	v.Short = v.Exact
 	return v
+}
+
+// Share writes a part of a whole as a percentage. It cuts like Money, but never to nothing.
+func Share(part, whole int64) string {
+	switch {
+	case part <= 0 || whole <= 0:
+		return "0%"
+	case part < whole/100:
+		return "<1%"
+	default:
+		hundredfold := new(big.Int).Mul(big.NewInt(part), big.NewInt(100))
+		return grouped(hundredfold.Quo(hundredfold, big.NewInt(whole)).String()) + "%"
+	}
 }
 
 // moneyTick is narrow enough for a chart's axis: $0.005, $40, $1.5K.

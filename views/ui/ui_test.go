@@ -49,7 +49,7 @@ func TestTicksAreRoundAndReachTheHighestBar(t *testing.T) {
 		1_400 * money.Dollar: "$0 $500 $1K $1.5K",
 		math.MaxInt64:        "$0 $5B",
 	} {
-		scale := axisFor(highest)
+		scale := Chart{Unit: Dollars}.axisFor(int64(highest))
 		var ticks []string
 		for i := range scale.steps + 1 {
 			ticks = append(ticks, moneyTick(i*scale.step))

@@ -3,14 +3,10 @@ package console
 import (
 	"cmp"
 	"net/http"
-	"time"
 
-	"github.com/weir/weir/internal/calendar"
-	"github.com/weir/weir/internal/money"
 	"github.com/weir/weir/internal/policy"
 	"github.com/weir/weir/internal/report"
 	"github.com/weir/weir/views"
-	"github.com/weir/weir/views/ui"
 )
 
 func (s *console) overviewRoutes() []route {
@@ -69,43 +65,16 @@ func (s *console) overview(v *visit, f focus) (page views.Overview, err error) {
 }
 
 func (s *console) standing(v *visit) (now views.Standing, err error) {
-	days, err := v.tenant.Calendar()
+	usage, err := s.summary(v, s.lens(v, v.path(), report.Filter{}), report.Model)
 	if err != nil {
 		return now, err
 	}
-	month := days.Period(calendar.Month, s.Now())
-	query := report.Query{Range: report.Range{From: month.Start, To: month.End}, GroupBy: []report.Dimension{report.Day}}
-	if v.account.Team != "" {
-		query.Team = &v.account.Team
-	}
-	usage, err := s.Reports.Usage(v.ctx, v.tenant.ID, query)
-	if err != nil {
+	now = views.Standing{Trend: usage.Trend, MayChange: v.account.MayChange()}
+	if now.Budgets, now.BudgetsNote, err = s.budgets(v, v.days.Zone); err != nil {
 		return now, err
 	}
-	now = views.Standing{
-		Spend: ui.Money(usage.Total.Cost), Tokens: ui.Count(usage.Total.TotalTokens), Calls: ui.Count(usage.Total.Requests),
-		Chart: spendByDay(days, month, usage.Rows), MayChange: v.account.MayChange(),
-	}
-	if now.Budgets, now.BudgetsNote, err = s.budgets(v, days.Zone); err != nil {
-		return now, err
-	}
-	if usage.Total.Requests == 0 && now.MayChange {
+	if len(usage.Breakdowns) == 0 && now.MayChange {
 		now.Steps, err = s.firstSteps(v, len(now.Budgets) > 0)
 	}
 	return now, err
-}
-
-func spendByDay(days calendar.Calendar, month calendar.Period, rows []report.Row) ui.Chart {
-	costs := make(map[string]money.Amount, len(rows))
-	for _, row := range rows {
-		costs[row.Day] = row.Cost
-	}
-	chart := ui.Chart{
-		ID: "chart", Category: "Day", Measure: "Spend", Blank: "No spend yet this month",
-		Title: "Spend by day, " + month.Start.Format("Jan 2") + " – " + month.End.Add(-time.Second).Format("Jan 2, 2006"),
-	}
-	for _, day := range days.Starts(calendar.Day, month) {
-		chart.Bars = append(chart.Bars, ui.Bar{Label: day.Format("Jan 2"), Name: day.Format("Mon, Jan 2"), Amount: costs[day.Format(time.DateOnly)]})
-	}
-	return chart
 }
