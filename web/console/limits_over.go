@@ -1,0 +1,146 @@
+package console
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/weir/weir/internal/enforce"
+	"github.com/weir/weir/internal/fault"
+	"github.com/weir/weir/internal/policy"
+	"github.com/weir/weir/internal/rules"
+	"github.com/weir/weir/views"
+	"github.com/weir/weir/views/ui"
+	"github.com/weir/weir/web/middleware"
+)
+
+const countersUnreadable = "Weir cannot read the counters just now. Try again in a moment."
+
+// limitsOver fills views.LimitsOver for a team, user or key that the visit may see. Its links lead back to this page.
+func (s *console) limitsOver(v *visit, caller rules.Caller) (views.Limits, error) {
+	card, here := views.Limits{Zone: "Times in " + v.tenant.TimeZone}, v.c.Request().URL.RequestURI()
+	if v.account.MayChange() {
+		card.AddURL = withQuery(v.path("add", "limit"), "scope", narrowestScope(caller), "next", here)
+	}
+	statuses, err := s.Enforce.Over(v.ctx, v.tenant.ID, caller)
+	if err != nil && middleware.Fault(err).Code == fault.Unavailable {
+		card.Note = countersUnreadable
+		return card, nil
+	}
+	names := make([]string, len(statuses))
+	for i, status := range statuses {
+		names[i] = status.Name
+	}
+	limits, findErr := s.Policy.FindLimits(v.ctx, v.tenant, names...)
+	// The caller's own limits come first, and the whole tenant's last.
+	order := []policy.ScopeKind{policy.ScopeKey, policy.ScopeUser, policy.ScopeTeam, policy.ScopeTenant}
+	slices.SortStableFunc(statuses, func(a, b enforce.Status) int {
+		return slices.Index(order, limits[a.Name].Kind) - slices.Index(order, limits[b.Name].Kind)
+	})
+	for _, status := range statuses {
+		switch limit, found := limits[status.Name]; {
+		case !found: // deleted since it was read
+		case limit.Kind == policy.ScopeTenant && v.account.Team != "":
+			card.Note = "Limits on the whole tenant apply too."
+		default:
+			card.Rows = append(card.Rows, s.standingOf(v, limit, status, here))
+		}
+	}
+	return card, fault.First(err, findErr)
+}
+
+func narrowestScope(caller rules.Caller) string {
+	switch {
+	case caller.Key != "":
+		return caller.Label(policy.ScopeKey)
+	case caller.User != "":
+		return caller.Label(policy.ScopeUser)
+	default:
+		return caller.Label(policy.ScopeTeam)
+	}
+}
+
+func (s *console) standingOf(v *visit, limit policy.Placed, status enforce.Status, next string) views.LimitStanding {
+	row := views.LimitStanding{Name: limit.FullName, Sentence: sentenceOf(limit), Source: sourceOf(limit), Gauge: s.gaugeOf(v, limit, status)}
+	if extra := smallest(limit.Meter, status.Amount) - smallest(limit.Meter, limit.Amount); extra > 0 && limit.TakesGrants() {
+		row.Granted = quantity(limit.Meter, limit.Meter.Decimal(extra))
+	}
+	// A call with no user counts as its key, which no grant or exception can name.
+	kind, subject, _ := strings.Cut(status.Subject, ":")
+	nameable := kind == string(limit.Kind)
+	if !limit.CountsEach() || !nameable {
+		subject = ""
+	}
+	if v.account.Team == "" {
+		row.URL = limitPath(v, limit.FullName, subject)
+	}
+	if nameable && mayGrant(v, limit) {
+		row.GrantURL = withQuery(v.path("add", "grant"), "limit", limit.FullName, "subject", subject, "next", next)
+	}
+	if nameable && limit.TakesExceptions() && v.account.MayChange() {
+		row.ExceptionURL = withQuery(v.path("add", "limit"), "scope", status.Subject, "replaces", limit.FullName, "next", next)
+	}
+	return row
+}
+
+// limitPath is a limit's own page, with one subject's figures if the limit counts each.
+func limitPath(v *visit, fullName, subject string) string {
+	if subject == "" {
+		return v.path("budgets", fullName)
+	}
+	return withQuery(v.path("budgets", fullName), "subject", subject)
+}
+
+func mayGrant(v *visit, limit policy.Placed) bool {
+	return limit.TakesGrants() && v.account.MayChange() && (limit.Plan == "" || policy.IsOperator(v.ctx))
+}
+
+func sourceOf(limit policy.Placed) string {
+	switch {
+	case limit.Plan != "":
+		return "From the plan " + limit.Plan
+	case limit.Tier != "":
+		return "From the tier " + limit.Tier
+	case limit.Replaces != "":
+		return "An exception to " + limit.Replaces
+	case limit.Kind == policy.ScopeTenant:
+		return "Shared by the whole tenant"
+	case limit.Subject == "":
+		return "Set for every " + string(limit.Kind)
+	default:
+		return "The " + string(limit.Kind) + "’s own"
+	}
+}
+
+func (s *console) gaugeOf(v *visit, limit policy.Placed, status enforce.Status) ui.Gauge {
+	meter := limit.Meter
+	gauge := ui.Gauge{Left: measured(meter, status.Remaining), Amount: measured(meter, status.Amount), Used: 1, Taken: 1}
+	if amount := float64(smallest(meter, status.Amount)); amount > 0 {
+		gauge.Used = float64(smallest(meter, status.Used)) / amount
+		gauge.Taken = gauge.Used + float64(smallest(meter, status.Held))/amount
+	}
+	switch {
+	case limit.Window == policy.WindowTotal:
+		gauge.Resets = "Never resets"
+	case limit.Window == policy.WindowConcurrent:
+		gauge.Resets = "Frees as calls end"
+	case status.ResetsAt != nil && limit.Window == policy.WindowCalendar:
+		gauge.Resets = "Resets " + s.when(v, *status.ResetsAt)
+	case status.ResetsAt != nil && status.Remaining != status.Amount:
+		gauge.Resets = "Refilled " + s.when(v, *status.ResetsAt)
+	}
+	return gauge
+}
+
+// when says a time to come: "in 18s", "Jul 1", "Jul 1 at 09:30".
+func (s *console) when(v *visit, at time.Time) string {
+	at = at.In(v.days.Zone)
+	switch wait := at.Sub(s.Now()); {
+	case wait < 2*time.Minute:
+		return "in " + max(wait.Round(time.Second), time.Second).String()
+	case at.Hour() == 0 && at.Minute() == 0:
+		return at.Format("Jan 2")
+	default:
+		return at.Format("Jan 2 at 15:04")
+	}
+}
