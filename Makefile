@@ -5,7 +5,7 @@ LINT_VERSION  := v2.15.0
 # The packages to test, and flags for go test.
 PKG       ?= ./...
 TESTFLAGS ?=
-# Arguments for weir serve or the benchmark.
+# Arguments for weir serve, weir demo or the benchmark.
 ARGS ?=
 
 # Each tool's folder names its version, so a new pin is a new install.
@@ -15,7 +15,7 @@ TEMPL := $(TOOLS)/templ-$(TEMPL_VERSION)/templ
 LINT  := $(TOOLS)/golangci-lint-$(LINT_VERSION)/golangci-lint
 HTMX  := static/assets/htmx.min.js
 
-.PHONY: help run build test bench generate check-generated lint
+.PHONY: help run demo build test bench generate check-generated lint
 .DELETE_ON_ERROR:
 .NOTPARALLEL:
 
@@ -25,6 +25,10 @@ help: ## List these commands
 run: build ## Build and start Weir, installing what is missing
 	@[ -n "$$WEIR_DATABASE_URL$$WEIR_REDIS_URL" ] || .ci/install postgres redis
 	@exec bin/weir serve $(ARGS)
+
+demo: build ## Build and start Weir on throwaway sample data
+	@.ci/install postgres redis
+	@exec bin/weir demo $(ARGS)
 
 build: $(HTMX) ## Build bin/weir
 	go build -o bin/weir ./cmd/weir

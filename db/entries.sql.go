@@ -80,21 +80,22 @@ WITH head AS (
     WHERE heads.tenant_id = $2::bigint AND zone_version <= $3::bigint AND policy_version <= $4::bigint
     RETURNING last_entry - $1::bigint AS before
 ), e AS MATERIALIZED (
-    SELECT head.before, given.ordinal, given.call_id, given.step, given.at, given.local_day, given.kind, given.reason, given.author, given.team, given.user_name, given.key_name, given.model, given.provider, given.tier, given.run, given.service_tier, given.price_id, given.requests, given.input_tokens, given.cache_read_tokens, given.cache_write_tokens, given.cache_write_1h_tokens, given.output_tokens, given.reasoning_tokens, given.audio_input_tokens, given.audio_output_tokens, given.cost, given.estimated_cost, given.cache_savings, given.units, given.unit, given.quantity FROM head, (SELECT
+    SELECT head.before, given.ordinal, given.call_id, given.step, given.at, given.local_day, given.booked_at, given.kind, given.reason, given.author, given.team, given.user_name, given.key_name, given.model, given.provider, given.tier, given.run, given.service_tier, given.price_id, given.requests, given.input_tokens, given.cache_read_tokens, given.cache_write_tokens, given.cache_write_1h_tokens, given.output_tokens, given.reasoning_tokens, given.audio_input_tokens, given.audio_output_tokens, given.cost, given.estimated_cost, given.cache_savings, given.units, given.unit, given.quantity FROM head, (SELECT
         unnest($5::bigint[]) AS ordinal, unnest($6::uuid[]) AS call_id, unnest($7::integer[]) AS step,
         unnest($8::timestamptz[]) AS at, unnest($9::timestamptz[]) AS local_day,
-        unnest($10::text[]) AS kind, unnest($11::text[]) AS reason, unnest($12::text[]) AS author,
-        unnest($13::text[]) AS team, unnest($14::text[]) AS user_name, unnest($15::text[]) AS key_name,
-        unnest($16::text[]) AS model, unnest($17::text[]) AS provider, unnest($18::text[]) AS tier,
-        unnest($19::text[]) AS run, unnest($20::text[]) AS service_tier, unnest($21::bigint[]) AS price_id,
-        unnest($22::bigint[]) AS requests, unnest($23::bigint[]) AS input_tokens,
-        unnest($24::bigint[]) AS cache_read_tokens, unnest($25::bigint[]) AS cache_write_tokens,
-        unnest($26::bigint[]) AS cache_write_1h_tokens, unnest($27::bigint[]) AS output_tokens,
-        unnest($28::bigint[]) AS reasoning_tokens, unnest($29::bigint[]) AS audio_input_tokens,
-        unnest($30::bigint[]) AS audio_output_tokens, unnest($31::bigint[]) AS cost,
-        unnest($32::bigint[]) AS estimated_cost, unnest($33::bigint[]) AS cache_savings,
-        unnest($34::text[]) AS units,
-        unnest($35::text[]) AS unit, unnest($36::bigint[]) AS quantity
+        unnest($10::timestamptz[]) AS booked_at,
+        unnest($11::text[]) AS kind, unnest($12::text[]) AS reason, unnest($13::text[]) AS author,
+        unnest($14::text[]) AS team, unnest($15::text[]) AS user_name, unnest($16::text[]) AS key_name,
+        unnest($17::text[]) AS model, unnest($18::text[]) AS provider, unnest($19::text[]) AS tier,
+        unnest($20::text[]) AS run, unnest($21::text[]) AS service_tier, unnest($22::bigint[]) AS price_id,
+        unnest($23::bigint[]) AS requests, unnest($24::bigint[]) AS input_tokens,
+        unnest($25::bigint[]) AS cache_read_tokens, unnest($26::bigint[]) AS cache_write_tokens,
+        unnest($27::bigint[]) AS cache_write_1h_tokens, unnest($28::bigint[]) AS output_tokens,
+        unnest($29::bigint[]) AS reasoning_tokens, unnest($30::bigint[]) AS audio_input_tokens,
+        unnest($31::bigint[]) AS audio_output_tokens, unnest($32::bigint[]) AS cost,
+        unnest($33::bigint[]) AS estimated_cost, unnest($34::bigint[]) AS cache_savings,
+        unnest($35::text[]) AS units,
+        unnest($36::text[]) AS unit, unnest($37::bigint[]) AS quantity
     ) AS given
 ), rolled AS (
     INSERT INTO rollups AS r (
@@ -125,7 +126,7 @@ WITH head AS (
         tenant_id, seq, booked_at, call_id, step, at, kind, reason, author, team, user_name, key_name, model, provider, tier, run,
         service_tier, price_id, requests, input_tokens, cache_read_tokens, cache_write_tokens, cache_write_1h_tokens, output_tokens,
         reasoning_tokens, audio_input_tokens, audio_output_tokens, cost, estimated_cost, cache_savings, units)
-    SELECT $2::bigint, e.before + e.ordinal, $37::timestamptz, e.call_id, e.step, e.at, e.kind, e.reason, e.author,
+    SELECT $2::bigint, e.before + e.ordinal, e.booked_at, e.call_id, e.step, e.at, e.kind, e.reason, e.author,
         e.team, e.user_name, e.key_name, e.model, e.provider, e.tier, e.run, e.service_tier, e.price_id, e.requests, e.input_tokens,
         e.cache_read_tokens, e.cache_write_tokens, e.cache_write_1h_tokens, e.output_tokens, e.reasoning_tokens,
         e.audio_input_tokens, e.audio_output_tokens, e.cost, e.estimated_cost, e.cache_savings, nullif(e.units, '')::jsonb
@@ -149,6 +150,7 @@ type EntriesAppendParams struct {
 	Steps              []int32
 	Ats                []time.Time
 	LocalDays          []time.Time
+	BookedAts          []time.Time
 	Kinds              []string
 	Reasons            []string
 	Authors            []string
@@ -176,7 +178,6 @@ type EntriesAppendParams struct {
 	Units              []string
 	UnitNames          []string
 	Quantities         []int64
-	BookedAt           time.Time
 	ReceiptKeys        [][]byte
 	ReceiptCalls       []uuid.UUID
 	ReceiptMemos       [][]byte
@@ -197,6 +198,7 @@ func (q *Queries) EntriesAppend(ctx context.Context, arg EntriesAppendParams) (i
 		arg.Steps,
 		arg.Ats,
 		arg.LocalDays,
+		arg.BookedAts,
 		arg.Kinds,
 		arg.Reasons,
 		arg.Authors,
@@ -224,7 +226,6 @@ func (q *Queries) EntriesAppend(ctx context.Context, arg EntriesAppendParams) (i
 		arg.Units,
 		arg.UnitNames,
 		arg.Quantities,
-		arg.BookedAt,
 		arg.ReceiptKeys,
 		arg.ReceiptCalls,
 		arg.ReceiptMemos,

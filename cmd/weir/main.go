@@ -14,6 +14,7 @@ import (
 
 type commands struct {
 	Serve   serveCmd   `cmd:"" help:"Run Weir: the console, the APIs and the jobs."`
+	Demo    demoCmd    `cmd:"" help:"Run Weir on throwaway data, with made-up tenants, history and live traffic."`
 	Account accountCmd `cmd:"" help:"Make or repair a console account."`
 	Verify  verifyCmd  `cmd:"" help:"Compare counters and rollups with the ledger."`
 	Replay  replayCmd  `cmd:"" help:"Send a CSV file of past calls through reserve and settle."`
@@ -42,7 +43,7 @@ func run(args []string) error {
 		kong.Name("weir"),
 		kong.Description("Weir keeps LLM spend inside its limits. Its settings are WEIR_* environment variables; see docs/settings.md."),
 		kong.BindTo(ctx, (*context.Context)(nil)),
-		kong.BindToProvider(readSettings),
+		kong.BindToProvider(func() (*settings, error) { return readSettings(os.Getenv) }),
 	)
 	if err != nil {
 		return err

@@ -23,7 +23,12 @@ const drainTimeout = 20 * time.Second
 
 type serveCmd struct{}
 
-func (serveCmd) Run(ctx context.Context, s *settings) (err error) {
+func (serveCmd) Run(ctx context.Context, s *settings) error {
+	return runNode(ctx, s, localstack.Start, func(n *node.Node, base string) error { return announce(ctx, s, n, base) })
+}
+
+// runNode serves until ctx ends. It calls ready, with the node's base URL, just before it takes the first request.
+func runNode(ctx context.Context, s *settings, open stackOpener, ready func(n *node.Node, base string) error) (err error) {
 	if os.Getenv("GOGC") == "" {
 		// The live heap is small, so at Go's default the collector would run many times a second.
 		debug.SetGCPercent(300)
@@ -40,7 +45,7 @@ func (serveCmd) Run(ctx context.Context, s *settings) (err error) {
 	}
 	defer listener.Close()
 
-	servers, err := s.usePrivateServers(ctx, localstack.Start, true)
+	servers, err := s.usePrivateServers(ctx, open, true)
 	if err != nil {
 		return err
 	}
@@ -60,7 +65,12 @@ func (serveCmd) Run(ctx context.Context, s *settings) (err error) {
 	}()
 
 	awaitReady(ctx, n)
-	if err := announce(ctx, s, n, listener.Addr().(*net.TCPAddr)); err != nil {
+	local := *listener.Addr().(*net.TCPAddr)
+	s.Log.Info("serving", "address", local.String())
+	if local.IP.IsUnspecified() {
+		local.IP = net.IPv4(127, 0, 0, 1)
+	}
+	if err := ready(n, cmp.Or(s.PublicURL, "http://"+local.String())); err != nil {
 		return err
 	}
 	return serve(ctx, s.Log, n.Handler, listener, servers.failed)
@@ -76,17 +86,11 @@ func awaitReady(ctx context.Context, n *node.Node) {
 }
 
 // announce prints to standard output, apart from the log, because the setup link is a secret.
-func announce(ctx context.Context, s *settings, n *node.Node, address *net.TCPAddr) error {
+func announce(ctx context.Context, s *settings, n *node.Node, base string) error {
 	token, err := n.Accounts.SetupToken(ctx)
 	if err != nil {
 		return err
 	}
-	local := *address
-	if local.IP.IsUnspecified() {
-		local.IP = net.IPv4(127, 0, 0, 1)
-	}
-	base := cmp.Or(s.PublicURL, "http://"+local.String())
-	s.Log.Info("serving", "address", address.String())
 	fmt.Printf("Weir is running at %s\n", base)
 	if s.private {
 		fmt.Printf("Its data is in %s\n", s.dataDir)

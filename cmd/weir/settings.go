@@ -36,21 +36,21 @@ type settings struct {
 	private bool
 }
 
-func readSettings() (*settings, error) {
+func readSettings(getenv func(string) string) (*settings, error) {
 	s := &settings{
-		listen: cmp.Or(os.Getenv("WEIR_LISTEN"), "127.0.0.1:8080"), dataDir: os.Getenv("WEIR_DATA_DIR"),
+		listen: cmp.Or(getenv("WEIR_LISTEN"), "127.0.0.1:8080"), dataDir: getenv("WEIR_DATA_DIR"),
 		Config: node.Config{
-			DatabaseURL: os.Getenv("WEIR_DATABASE_URL"), RedisURL: os.Getenv("WEIR_REDIS_URL"), Secret: os.Getenv("WEIR_SECRET"),
-			OperatorToken: strings.TrimSpace(os.Getenv("WEIR_OPERATOR_TOKEN")), PublicURL: strings.TrimRight(os.Getenv("WEIR_PUBLIC_URL"), "/"),
+			DatabaseURL: getenv("WEIR_DATABASE_URL"), RedisURL: getenv("WEIR_REDIS_URL"), Secret: getenv("WEIR_SECRET"),
+			OperatorToken: strings.TrimSpace(getenv("WEIR_OPERATOR_TOKEN")), PublicURL: strings.TrimRight(getenv("WEIR_PUBLIC_URL"), "/"),
 		},
 	}
 	s.private = s.DatabaseURL == "" && s.RedisURL == ""
 	var err error
-	if s.Log, err = newLogger(os.Getenv("WEIR_LOG_LEVEL"), os.Getenv("WEIR_LOG_FORMAT")); err != nil {
+	if s.Log, err = newLogger(getenv("WEIR_LOG_LEVEL"), getenv("WEIR_LOG_FORMAT")); err != nil {
 		return nil, err
 	}
 	redis.SetLogger(redisLog{s.Log})
-	if text := os.Getenv("WEIR_REDIS_TIMEOUT"); text != "" {
+	if text := getenv("WEIR_REDIS_TIMEOUT"); text != "" {
 		if s.RedisTimeout, err = time.ParseDuration(text); err != nil || s.RedisTimeout < 50*time.Millisecond || s.RedisTimeout > time.Minute {
 			return nil, fmt.Errorf("WEIR_REDIS_TIMEOUT must be a duration from 50ms to 1m, not %q", text)
 		}

@@ -67,29 +67,42 @@ func (s *Service) draft(r *rules.Rules, in *intent, modelName string) (*draft, e
 		return nil, err
 	}
 
-	d := &draft{TTL: in.ttl, Features: r.Features(caller.Tier), Ticket: ticket{Estimate: estimate, Private: in.reserve == nil, Call: ledger.Call{
-		ID: in.callID, At: in.at, Team: caller.Team, User: caller.User, Key: caller.Key, Tier: caller.Tier, Run: caller.Run,
-		Model: model.Name, Provider: model.Provider, PriceID: model.PriceID,
-	}}}
+	isBatch := key.IsBatch() || in.Priority == policy.PriorityBatch
+	d := &draft{
+		TTL: in.ttl, Features: r.Features(caller.Tier), Gauges: gaugesOver(r, caller, model, in.at, &estimate, isBatch),
+		Ticket: ticket{Estimate: estimate, Private: in.reserve == nil, Call: newCall(in.callID, in.at, caller, model)},
+	}
 	if in.idempotency != nil {
 		d.Ticket.IdempotencyKey = in.idempotency.Key
 	}
-	limits, isBatch := r.Limits(caller), key.IsBatch() || in.Priority == policy.PriorityBatch
-	d.Gauges = make([]gauge, 0, len(limits))
+	return d, nil
+}
+
+func newCall(id uuid.UUID, at time.Time, caller rules.Caller, model *rules.Model) ledger.Call {
+	return ledger.Call{
+		ID: id, At: at, Team: caller.Team, User: caller.User, Key: caller.Key, Tier: caller.Tier, Run: caller.Run,
+		Model: model.Name, Provider: model.Provider, PriceID: model.PriceID,
+	}
+}
+
+// gaugesOver lists the limits that a call must fit.
+func gaugesOver(r *rules.Rules, caller rules.Caller, model *rules.Model, at time.Time, estimate *ledger.Charge, isBatch bool) []gauge {
+	limits := r.Limits(caller)
+	gauges := make([]gauge, 0, len(limits))
 	for _, limit := range limits {
 		shape := r.Shape(limit)
-		need := measure(shape, &estimate)
+		need := measure(shape, estimate)
 		if need == 0 || !shape.Models.Match(model.Name) {
 			continue
 		}
-		g := newGauge(r, limit, caller, in.at)
+		g := newGauge(r, limit, caller, at)
 		g.Need, g.Binding = need, limit.Action != policy.ActionObserve && (limit.DowngradeTo == "" || limit.DowngradeTo != model.Name)
 		if isBatch {
 			g.Capacity = r.BatchCapacity(limit, g.Capacity)
 		}
-		d.Gauges = append(d.Gauges, g)
+		gauges = append(gauges, g)
 	}
-	return d, nil
+	return gauges
 }
 
 func (in *intent) estimate(model *rules.Model, tier *rules.Tier) (ledger.Charge, error) {

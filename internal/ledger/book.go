@@ -32,6 +32,8 @@ type Booking struct {
 	Target Charge
 	// Receipt, if set, books the call only if no other call has that receipt's key.
 	Receipt *Receipt
+	// BookedAt is zero, for now, except in a made-up past.
+	BookedAt time.Time `json:"-"`
 }
 
 // Result is what became of a Booking.
@@ -153,7 +155,7 @@ func (h history) decide(booking *Booking) Result {
 	if booking.Kind.Rank() <= call.outcome.Rank() {
 		return Result{Before: call.outcome, Total: call.total}
 	}
-	entry := &Entry{Step: call.steps, Call: booking.Call, Outcome: booking.Outcome, Change: booking.Target.plus(-1, call.total)}
+	entry := &Entry{Step: call.steps, BookedAt: booking.BookedAt, Call: booking.Call, Outcome: booking.Outcome, Change: booking.Target.plus(-1, call.total)}
 	h.record(entry)
 	return Result{Entry: entry, Before: call.outcome, Total: booking.Target}
 }

@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"cmp"
 	"encoding/json"
 	"time"
 
@@ -11,19 +12,20 @@ import (
 // rows turns a batch of entries into the columns that EntriesAppend takes.
 type rows struct {
 	db.EntriesAppendParams
+	now      time.Time
 	calendar calendar.Calendar
 	day      calendar.Period
 }
 
 func newRows(tenant Tenant, now time.Time, expected int) *rows {
-	r := &rows{calendar: calendar.Calendar{Zone: tenant.Zone}}
-	r.TenantID, r.ZoneVersion, r.PolicyVersion, r.BookedAt = tenant.ID, tenant.ZoneVersion, tenant.PolicyVersion, now
+	r := &rows{now: now, calendar: calendar.Calendar{Zone: tenant.Zone}}
+	r.TenantID, r.ZoneVersion, r.PolicyVersion = tenant.ID, tenant.ZoneVersion, tenant.PolicyVersion
 	preallocate(expected, &r.Kinds, &r.Reasons, &r.Authors, &r.Teams, &r.Users, &r.Keys, &r.Models, &r.Providers, &r.Tiers,
 		&r.Runs, &r.ServiceTiers, &r.Units, &r.UnitNames)
 	preallocate(expected, &r.Ordinals, &r.PriceIds, &r.Requests, &r.InputTokens, &r.CacheReadTokens, &r.CacheWriteTokens,
 		&r.CacheWrite1hTokens, &r.OutputTokens, &r.ReasoningTokens, &r.AudioInputTokens, &r.AudioOutputTokens, &r.Costs,
 		&r.EstimatedCosts, &r.CacheSavings, &r.Quantities)
-	preallocate(expected, &r.Ats, &r.LocalDays)
+	preallocate(expected, &r.Ats, &r.LocalDays, &r.BookedAts)
 	return r
 }
 
@@ -38,7 +40,7 @@ func preallocate[T any](n int, columns ...*[]T) {
 // add numbers the entry within the batch.
 func (r *rows) add(entry *Entry, receipt *Receipt) {
 	r.Count++
-	entry.Seq, entry.BookedAt = r.Count, r.BookedAt
+	entry.Seq, entry.BookedAt = r.Count, cmp.Or(entry.BookedAt, r.now)
 	if !r.day.Contains(entry.At) {
 		r.day = r.calendar.Period(calendar.Day, entry.At)
 	}
@@ -65,6 +67,7 @@ func (r *rows) addRow(entry *Entry, change *Charge, unit string, quantity int64)
 	r.Steps = append(r.Steps, entry.Step)
 	r.Ats = append(r.Ats, entry.At)
 	r.LocalDays = append(r.LocalDays, r.day.Start)
+	r.BookedAts = append(r.BookedAts, entry.BookedAt)
 	r.Kinds = append(r.Kinds, string(entry.Kind))
 	r.Reasons = append(r.Reasons, entry.Reason)
 	r.Authors = append(r.Authors, entry.Author)

@@ -6,15 +6,9 @@ import (
 	"os"
 	"path/filepath"
 	"sync"
-	"syscall"
 	"testing"
-	"time"
-)
 
-// The folder is not under $TMPDIR, which can be too long for a socket's path.
-const (
-	runParent  = "/tmp"
-	runPattern = "weir-test-*"
+	"github.com/weir/weir/internal/localstack"
 )
 
 // run is what the tests of one process share. Each part is made on first use.
@@ -39,16 +33,11 @@ func Main(m *testing.M) {
 }
 
 func runTests(m *testing.M) (code int, err error) {
-	sweep(filepath.Join(runParent, runPattern), time.Now())
-	dir, err := os.MkdirTemp(runParent, runPattern)
+	scratch, err := localstack.NewScratch("weir-test-*")
 	if err != nil {
 		return 0, err
 	}
-	lock, err := lockDir(dir)
-	if err != nil {
-		return 0, err
-	}
-	defer lock.Close()
+	dir := scratch.Path
 
 	r := &run{dir: dir}
 	r.servers = sync.OnceValues(func() (_ *servers, err error) {
@@ -62,7 +51,7 @@ func runTests(m *testing.M) (code int, err error) {
 	if r.started != nil {
 		err = r.started.stop()
 	}
-	return code, errors.Join(err, os.RemoveAll(dir))
+	return code, errors.Join(err, scratch.Remove())
 }
 
 func current(t testing.TB) *run {
@@ -80,30 +69,4 @@ func scratchDir(t testing.TB) string {
 	must(t, "make a folder", err)
 	t.Cleanup(func() { must(t, "remove a folder", os.RemoveAll(dir)) })
 	return dir
-}
-
-// sweep removes the folders of test processes that panicked or were killed.
-func sweep(pattern string, now time.Time) {
-	dirs, _ := filepath.Glob(pattern)
-	for _, dir := range dirs {
-		// A new folder may be about to be locked.
-		if info, err := os.Lstat(dir); err != nil || !info.IsDir() || now.Sub(info.ModTime()) < time.Minute {
-			continue
-		}
-		if lock, err := lockDir(dir); err == nil {
-			_ = os.RemoveAll(dir)
-			_ = lock.Close()
-		}
-	}
-}
-
-func lockDir(dir string) (*os.File, error) {
-	file, err := os.Open(dir)
-	if err != nil {
-		return nil, err
-	}
-	if err := syscall.Flock(int(file.Fd()), syscall.LOCK_EX|syscall.LOCK_NB); err != nil {
-		return nil, errors.Join(err, file.Close())
-	}
-	return file, nil
 }

@@ -1,0 +1,83 @@
+package demo
+
+import (
+	"context"
+
+	"github.com/weir/weir/internal/account"
+	"github.com/weir/weir/internal/calendar"
+	"github.com/weir/weir/internal/money"
+	"github.com/weir/weir/internal/policy"
+	"github.com/weir/weir/internal/pricing"
+)
+
+const (
+	sageLarge  = "sage-large"
+	sageMedium = "sage-medium"
+	sageSmall  = "sage-small"
+	wrenPro    = "wren-pro"
+	wrenMini   = "wren-mini"
+	wrenEmbed  = "wren-embed"
+	easel      = "easel-2"
+
+	images = "images"
+)
+
+func models() []policy.Model {
+	text := func(name, provider string, window int64, input, output, cacheRead, cacheWrite money.Decimal) policy.Model {
+		prices := pricing.TokenPrices{Input: input, Output: output, CacheRead: cacheRead, CacheWrite: cacheWrite}
+		return policy.Model{Name: name, Provider: provider, ContextWindow: &window, MaxOutputTokens: new(int64(64_000)), Prices: &pricing.Prices{TokenPrices: prices}}
+	}
+	return []policy.Model{
+		text(sageLarge, "owlworks", 1_000_000, "15", "75", "1.5", "18.75"),
+		text(sageMedium, "owlworks", 1_000_000, "3", "15", "0.3", "3.75"),
+		text(sageSmall, "owlworks", 200_000, "1", "5", "0.1", "1.25"),
+		text(wrenPro, "birdbrain", 400_000, "5", "20", "1.25", ""),
+		text(wrenMini, "birdbrain", 400_000, "0.4", "1.6", "0.1", ""),
+		{Name: wrenEmbed, Provider: "birdbrain", Prices: &pricing.Prices{TokenPrices: pricing.TokenPrices{Input: "0.13"}}},
+		{Name: easel, Provider: "paintbox", Prices: &pricing.Prices{Units: map[string]money.Decimal{images: "0.08"}}},
+	}
+}
+
+func plans() []policy.Plan {
+	plan := func(name string, weight int64, dollars, perMinute money.Decimal) policy.Plan {
+		return policy.Plan{Name: name, Weight: &weight, Limits: []policy.Limit{
+			quota("monthly-spend", "", policy.MeterCost, dollars, calendar.Month), perMinuteLimit("requests-per-minute", "", policy.MeterRequests, perMinute),
+		}}
+	}
+	return []policy.Plan{plan("starter", 1, "1000", "1200"), plan("growth", 2, "10000", "6000"), plan("enterprise", 5, "100000", "30000")}
+}
+
+// install is what the operator did before there was a tenant.
+func (s *stage) install(ctx context.Context) error {
+	if err := s.addAccount(ctx, account.Spec{Email: Operator, Role: account.Operator}); err != nil {
+		return err
+	}
+	for _, model := range models() {
+		if _, err := s.policy.Models().Create(ctx, model.Name, model); err != nil {
+			return err
+		}
+	}
+	for _, plan := range plans() {
+		if _, err := s.policy.Plans().Create(ctx, plan.Name, plan); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func quota(name, scope string, meter policy.Meter, amount money.Decimal, per calendar.Unit) policy.Limit {
+	return policy.Limit{Name: name, Scope: scope, Meter: meter, Amount: amount, Window: policy.WindowCalendar, Per: string(per)}
+}
+
+func perMinuteLimit(name, scope string, meter policy.Meter, amount money.Decimal) policy.Limit {
+	return policy.Limit{Name: name, Scope: scope, Meter: meter, Amount: amount, Window: policy.WindowSliding, Per: "1m"}
+}
+
+// rateLimits are a tier's three, and then any others.
+func rateLimits(perSecond, perMinute, tokensPerMinute money.Decimal, others ...policy.Limit) []policy.Limit {
+	return append([]policy.Limit{
+		{Name: "requests-per-second", Meter: policy.MeterRequests, Amount: perSecond, Window: policy.WindowBucket, Per: "1s"},
+		perMinuteLimit("requests-per-minute", "", policy.MeterRequests, perMinute),
+		perMinuteLimit("tokens-per-minute", "", policy.MeterTokens, tokensPerMinute),
+	}, others...)
+}

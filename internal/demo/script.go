@@ -1,0 +1,77 @@
+package demo
+
+import (
+	"context"
+	"time"
+
+	"github.com/weir/weir/internal/account"
+	"github.com/weir/weir/internal/policy"
+)
+
+// change is something that a person did at a time.
+type change struct {
+	at    time.Time
+	actor string
+	edit  edit
+}
+
+type edit func(ctx context.Context, s *stage, t *tenant) error
+
+// does adds edits to the script, some seconds apart.
+func (t *tenant) does(at time.Time, actor string, edits ...edit) {
+	for _, e := range edits {
+		t.script = append(t.script, change{at, actor, e})
+		at = at.Add(time.Duration(around(t.random, 40)) * time.Second)
+	}
+}
+
+// setUp has the operator make the tenant and its admin, who makes the rest, on the day before the first call.
+func (t *tenant) setUp(admin string, edits ...edit) {
+	begins := t.history.Start.Add(-15 * time.Hour)
+	t.does(begins, Operator, createTenant, addAccount(account.Spec{Email: admin, Role: account.Admin}))
+	t.does(begins.Add(time.Hour), admin, edits...)
+}
+
+func createTenant(ctx context.Context, s *stage, t *tenant) (err error) {
+	t.Tenant, err = s.policy.Tenants().Create(ctx, t.Name, t.Tenant)
+	return err
+}
+
+func setDefaultTier(name string) edit {
+	return func(ctx context.Context, s *stage, t *tenant) error {
+		_, err := s.policy.Tenants().Patch(ctx, t.Name, []byte(`{"default_tier": "`+name+`"}`))
+		return err
+	}
+}
+
+func addAccount(spec account.Spec) edit {
+	return func(ctx context.Context, s *stage, t *tenant) error {
+		spec.Tenant = t.Name
+		return s.addAccount(ctx, spec)
+	}
+}
+
+func put[T policy.Document](collection func(*policy.Store, int64) policy.Collection[T], name string, doc T) edit {
+	return func(ctx context.Context, s *stage, t *tenant) error {
+		_, _, err := collection(s.policy, t.ID).Put(ctx, name, doc)
+		return err
+	}
+}
+
+func putTier(doc policy.Tier) edit   { return put((*policy.Store).Tiers, doc.Name, doc) }
+func putTeam(doc policy.Team) edit   { return put((*policy.Store).Teams, doc.Name, doc) }
+func putUser(doc policy.User) edit   { return put((*policy.Store).Users, doc.Name, doc) }
+func putLimit(doc policy.Limit) edit { return put((*policy.Store).Limits, doc.Name, doc) }
+func putGrant(doc policy.Grant) edit { return put((*policy.Store).Grants, doc.Name, doc) }
+
+// putKey gives a key enforce access beside its own, and keeps a new one's secret for the live calls.
+func putKey(doc policy.Key) edit {
+	doc.Access = append([]policy.Access{policy.AccessEnforce}, doc.Access...)
+	return func(ctx context.Context, s *stage, t *tenant) error {
+		saved, created, err := s.policy.Keys(t.ID).Put(ctx, doc.Name, doc)
+		if created {
+			t.secrets[doc.Name] = saved.Secret
+		}
+		return err
+	}
+}

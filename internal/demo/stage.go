@@ -1,0 +1,196 @@
+package demo
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/jackc/pgx/v5/pgxpool"
+	"github.com/redis/go-redis/v9"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/weir/weir/internal/account"
+	"github.com/weir/weir/internal/audit"
+	"github.com/weir/weir/internal/enforce"
+	"github.com/weir/weir/internal/ledger"
+	"github.com/weir/weir/internal/limiter"
+	"github.com/weir/weir/internal/policy"
+	"github.com/weir/weir/internal/refusal"
+	"github.com/weir/weir/internal/rules"
+	"github.com/weir/weir/internal/trace"
+)
+
+const (
+	// A forgotten hold expires after holdFor, and a late settlement comes after lateBy.
+	holdFor = 10 * time.Minute
+	lateBy  = 37 * time.Minute
+
+	bookingsPerCommit = 2000
+	// refusalsPerFlush is well below what the log would take for a flood.
+	refusalsPerFlush = 250
+)
+
+// stage is Weir's own stores, on a clock that stands wherever the story has got to.
+type stage struct {
+	options  Options
+	now      time.Time
+	pool     *pgxpool.Pool
+	policy   *policy.Store
+	accounts *account.Service
+	refusals *refusal.Log
+	refused  int
+}
+
+func newStage(ctx context.Context, pool *pgxpool.Pool, counters redis.UniversalClient, options Options) (*stage, error) {
+	namespace, err := policy.InstallationID(ctx, pool)
+	if err != nil {
+		return nil, err
+	}
+	s := &stage{options: options, pool: pool}
+	now := func() time.Time { return s.now }
+	s.policy = policy.NewStore(pool, limiter.New(counters, limiter.Options{Namespace: namespace}), now)
+	s.accounts, s.refusals = account.New(pool, now), refusal.NewLog(pool, slog.New(slog.DiscardHandler), now)
+	return s, nil
+}
+
+func (s *stage) addAccount(ctx context.Context, spec account.Spec) error {
+	spec.Password = s.options.Password
+	_, _, err := s.accounts.Add(ctx, spec)
+	return err
+}
+
+// as is the context of a person's request.
+func as(ctx context.Context, actor string) context.Context {
+	ctx, _ = trace.New(audit.WithActor(ctx, actor))
+	if actor == Operator {
+		return policy.AsOperator(ctx)
+	}
+	return ctx
+}
+
+// player is one tenant part of the way through its story.
+type player struct {
+	*tenant
+	judge enforce.Rehearsal
+	rules *rules.Tenant
+	// decided counts the calls that are behind it.
+	decided int
+}
+
+// play makes all tenants' changes in one order, since the audit log is read in the order it was written.
+func (s *stage) play(ctx context.Context, tenants []*tenant) error {
+	type cue struct {
+		change
+		player *player
+	}
+	var cues []cue
+	for _, t := range tenants {
+		t.sortCalls()
+		p := &player{tenant: t}
+		for _, c := range append(t.script, change{at: t.history.End}) {
+			cues = append(cues, cue{c, p})
+		}
+	}
+	slices.SortStableFunc(cues, func(a, b cue) int { return a.at.Compare(b.at) })
+
+	s.now = cues[0].at.Add(-day)
+	if err := s.install(as(ctx, Operator)); err != nil {
+		return err
+	}
+	for _, c := range cues {
+		err := s.decideUntil(ctx, c.player, c.at)
+		if s.now = c.at; err == nil && c.edit != nil {
+			err = c.edit(as(ctx, c.actor), s, c.player.tenant)
+		}
+		if err != nil {
+			return fmt.Errorf("%s on %s: %w", c.player.Name, c.at.Format(time.DateOnly), err)
+		}
+	}
+	return s.write(ctx, tenants)
+}
+
+// decideUntil judges a tenant's calls up to a time, under its policy as it stands.
+func (s *stage) decideUntil(ctx context.Context, p *player, until time.Time) (err error) {
+	due := func() bool { return p.decided < len(p.calls) && p.calls[p.decided].At.Before(until) }
+	if !due() {
+		return nil
+	}
+	if p.rules == nil {
+		p.rules = rules.NewSource(s.pool).NewTenant(p.ID)
+	}
+	for err = p.rules.Reach(math.MaxInt64); err == nil && due(); p.decided++ {
+		c := &p.calls[p.decided]
+		var result enforce.Rehearsed
+		p.rules.Read(func(r *rules.Rules) { result, err = p.judge.Decide(r, c.PastCall) })
+		if result.Admitted {
+			p.bookings = append(p.bookings, c.bookings(&result, p.OnExpiry)...)
+		}
+		if result.Refusal != nil {
+			err = s.refuse(ctx, p.ID, *result.Refusal)
+		}
+	}
+	return err
+}
+
+func (s *stage) refuse(ctx context.Context, tenantID int64, refused refusal.Refusal) error {
+	s.now = refused.At
+	_, refused.TraceID = trace.New(ctx)
+	s.refusals.Record(tenantID, refused)
+	if s.refused++; s.refused%refusalsPerFlush == 0 {
+		return s.refusals.Flush(ctx)
+	}
+	return nil
+}
+
+// bookings are those that an admitted call's ending leads to.
+func (c *call) bookings(result *enforce.Rehearsed, onExpiry policy.OnExpiry) []ledger.Booking {
+	booking := func(after time.Duration, kind ledger.Kind, reason string, target ledger.Charge) ledger.Booking {
+		return ledger.Booking{Call: result.Call, Outcome: ledger.Outcome{Kind: kind, Reason: reason}, Target: target, BookedAt: c.At.Add(after)}
+	}
+	var estimate ledger.Charge
+	if onExpiry == policy.ExpiryCharge {
+		estimate = result.Asked
+		estimate.EstimatedCost = estimate.Cost
+	}
+	switch expiry := booking(holdFor, ledger.Expiry, "expired", estimate); c.ending {
+	case released:
+		reasons := [...]enforce.ReleaseReason{enforce.ProviderError, enforce.ProviderError, enforce.Timeout, enforce.Cancelled}
+		return []ledger.Booking{booking(c.takes, ledger.Release, string(reasons[c.takes.Milliseconds()%int64(len(reasons))]), ledger.Charge{})}
+	case expired:
+		return []ledger.Booking{expiry}
+	case settledLate:
+		return []ledger.Booking{expiry, booking(lateBy, ledger.Settle, "", result.Used)}
+	default:
+		return []ledger.Booking{booking(c.takes, ledger.Settle, "", result.Used)}
+	}
+}
+
+// write books the tenants side by side, and finishes the refusal log.
+func (s *stage) write(ctx context.Context, tenants []*tenant) error {
+	s.now = s.options.Now
+	book := ledger.New(s.pool, func() time.Time { return s.options.Now })
+	group, ctx := errgroup.WithContext(ctx)
+	for _, t := range tenants {
+		group.Go(func() error {
+			bookings := t.bookings
+			t.calls, t.bookings = nil, nil
+			slices.SortStableFunc(bookings, func(a, b ledger.Booking) int { return a.BookedAt.Compare(b.BookedAt) })
+			for batch := range slices.Chunk(bookings, bookingsPerCommit) {
+				if _, err := book.Book(ctx, ledger.Tenant{ID: t.ID, Zone: t.days.Zone, ZoneVersion: math.MaxInt64, PolicyVersion: math.MaxInt64}, batch); err != nil {
+					return err
+				}
+			}
+			return nil
+		})
+	}
+	group.Go(func() error {
+		if err := s.refusals.Flush(ctx); err != nil {
+			return err
+		}
+		return s.refusals.Prune(ctx)
+	})
+	return group.Wait()
+}

@@ -1,0 +1,148 @@
+package demo
+
+import (
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"time"
+
+	"github.com/weir/weir/internal/enforce"
+	"github.com/weir/weir/internal/pricing"
+	"github.com/weir/weir/internal/rules"
+)
+
+// call is one made-up call. It asks for what it uses, unless a story says otherwise.
+type call struct {
+	enforce.PastCall
+	takes  time.Duration
+	ending ending
+}
+
+// ending is how a call's hold closes.
+type ending int
+
+const (
+	settled ending = iota
+	released
+	expired
+	settledLate
+)
+
+// stream is one kind of work that a group of people, or a program, does.
+type stream struct {
+	key, team, model string
+	// users are in the order of how much they use. There are none for a program.
+	users []string
+	work  work
+	// prompt and output are the tokens of a typical call.
+	prompt, output float64
+	// perDay is the calls on a working day at the end of the history.
+	perDay float64
+	rhythm rhythm
+	// growth is how many times busier the stream is at the end of the history than at its start.
+	growth float64
+	// faultless streams have no mishaps, so what they spend can be told in advance.
+	faultless bool
+}
+
+// work draws what one person does in one sitting: calls with their usage, and times that count from the zero time.
+type work func(s *stream, random *rand.Rand) []call
+
+// sitting draws some work that begins at a time.
+func (s *stream) sitting(random *rand.Rand, begins time.Time) []call {
+	var user string
+	if len(s.users) > 0 {
+		// The power gives a few heavy users and a long tail.
+		user = s.users[int(math.Pow(random.Float64(), 1.9)*float64(len(s.users)))]
+	}
+	calls := s.work(s, random)
+	for i := range calls {
+		c := &calls[i]
+		c.Caller = rules.Caller{Key: s.key, Team: s.team, User: user, Run: c.Run}
+		c.At, c.Model, c.Asked = begins.Add(c.At.Sub(time.Time{})).Truncate(time.Millisecond), s.model, c.Used
+		c.takes = time.Duration(around(random, 3000)+c.Used.OutputTokens*4) * time.Millisecond
+		if !s.faultless {
+			c.ending = drawEnding(random)
+		}
+	}
+	return calls
+}
+
+func drawEnding(random *rand.Rand) ending {
+	switch n := random.IntN(1000); {
+	case n < 8:
+		return released
+	case n < 10:
+		return expired
+	case n < 13:
+		return settledLate
+	}
+	return settled
+}
+
+// around is between about half and twice the typical number.
+func around(random *rand.Rand, typical float64) int64 {
+	return int64(typical * math.Exp(random.Float64()+random.Float64()-1.08))
+}
+
+func newCall(after time.Duration, used pricing.Usage) call {
+	return call{PastCall: enforce.PastCall{At: time.Time{}.Add(after), Used: used}}
+}
+
+// ask is one question, with nothing cached.
+func ask(s *stream, random *rand.Rand) []call {
+	return []call{newCall(0, pricing.Usage{InputTokens: around(random, s.prompt), OutputTokens: around(random, s.output)})}
+}
+
+// askHastily is ask by someone who now and then presses Send twice.
+func askHastily(s *stream, random *rand.Rand) []call {
+	calls := ask(s, random)
+	if random.IntN(8) == 0 {
+		calls = append(calls, newCall(150*time.Millisecond, calls[0].Used))
+	}
+	return calls
+}
+
+// chat is a few questions about one text, which is cached after the first.
+func chat(s *stream, random *rand.Rand) []call {
+	calls, text := make([]call, 1+random.IntN(3)), around(random, s.prompt)
+	for i := range calls {
+		used := pricing.Usage{InputTokens: around(random, 400), CacheReadTokens: text, OutputTokens: around(random, s.output)}
+		if i == 0 {
+			used.InputTokens, used.CacheReadTokens = used.InputTokens+text, 0
+		}
+		calls[i] = newCall(time.Duration(i*90+random.IntN(25))*time.Second, used)
+	}
+	return calls
+}
+
+func draw(_ *stream, random *rand.Rand) []call {
+	return []call{newCall(0, pricing.Usage{Units: map[string]int64{images: 1 + random.Int64N(4)}})}
+}
+
+// code is an agent's run.
+func code(s *stream, random *rand.Rand) []call { return run(s, random, 4+random.IntN(7)) }
+
+// run is a number of steps, each of which reads the context so far from the cache and adds to it.
+func run(s *stream, random *rand.Rand, steps int) []call {
+	const mostContext = 400_000
+	calls, name := make([]call, steps), fmt.Sprintf("run-%08x", random.Uint32())
+	context, after := int64(s.prompt/2), time.Duration(0)
+	for i := range calls {
+		added, output := around(random, s.prompt/7), around(random, s.output)
+		calls[i] = newCall(after, pricing.Usage{
+			InputTokens: around(random, 900), CacheReadTokens: context, CacheWriteTokens: added, OutputTokens: output, ReasoningTokens: output / 3,
+		})
+		calls[i].Run = name
+		context, after = min(context+added, mostContext), after+time.Duration(around(random, 12_000)+output*4)*time.Millisecond
+	}
+	return calls
+}
+
+// scaled is usage with its tokens multiplied, rounding up.
+func scaled(u pricing.Usage, factor float64) pricing.Usage {
+	for _, count := range []*int64{&u.InputTokens, &u.CacheReadTokens, &u.CacheWriteTokens, &u.OutputTokens, &u.ReasoningTokens} {
+		*count = int64(math.Ceil(float64(*count) * factor))
+	}
+	return u
+}

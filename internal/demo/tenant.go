@@ -1,0 +1,120 @@
+package demo
+
+import (
+	"math"
+	"math/rand/v2"
+	"slices"
+	"time"
+
+	"github.com/weir/weir/internal/calendar"
+	"github.com/weir/weir/internal/ledger"
+	"github.com/weir/weir/internal/money"
+	"github.com/weir/weir/internal/policy"
+	"github.com/weir/weir/internal/pricing"
+)
+
+// tenant is one story.
+type tenant struct {
+	policy.Tenant
+	days calendar.Calendar
+	// history begins at a midnight and ends now.
+	history calendar.Period
+	size    float64
+	random  *rand.Rand
+	rates   map[string]*pricing.Rates
+
+	streams []*stream
+	calls   []call
+	script  []change
+
+	// These are filled as the story is played.
+	secrets  map[string]string
+	bookings []ledger.Booking
+}
+
+func newTenant(doc policy.Tenant, ageDays int, options Options, random *rand.Rand) (*tenant, error) {
+	days, err := doc.Calendar()
+	if err != nil {
+		return nil, err
+	}
+	t := &tenant{Tenant: doc, days: days, size: options.Size, random: random, rates: map[string]*pricing.Rates{}, secrets: map[string]string{}}
+	t.history.End = options.Now.In(days.Zone)
+	t.history.Start = t.daysAgo(ageDays, 0)
+	for _, model := range models() {
+		if t.rates[model.Name], err = model.Prices.Compile(); err != nil {
+			return nil, err
+		}
+	}
+	return t, nil
+}
+
+// daysAgo is an hour of the tenant's own clock.
+func (t *tenant) daysAgo(days int, hour float64) time.Time {
+	year, month, date := t.history.End.Date()
+	return time.Date(year, month, date-days, 0, 0, int(hour*3600), 0, t.days.Zone)
+}
+
+// workingDayAgo is daysAgo, or the Friday before if that is a weekend.
+func (t *tenant) workingDayAgo(days int, hour float64) time.Time {
+	for isWeekend(t.daysAgo(days, hour)) {
+		days++
+	}
+	return t.daysAgo(days, hour)
+}
+
+// perHour is how many calls a stream makes in the hour of a time.
+func (t *tenant) perHour(s *stream, at time.Time) float64 {
+	toCome := max(t.history.End.Sub(at).Seconds(), 0) / t.history.End.Sub(t.history.Start).Seconds()
+	return t.size * s.perDay * s.rhythm.share(at.In(t.days.Zone)) * math.Pow(s.growth, -toCome)
+}
+
+// flow draws the history of some streams.
+func (t *tenant) flow(streams ...*stream) {
+	const step = 5 * time.Minute
+	for _, s := range streams {
+		// Carrying over what is owed, where dice would bunch, keeps ordinary hours alike.
+		owed, mood := 0.0, 1.0
+		for at := t.history.Start; at.Before(t.history.End); at = at.Add(step) {
+			if at.Sub(t.history.Start)%day == 0 {
+				mood = 0.85 + 0.3*t.random.Float64()
+			}
+			for owed += mood * t.perHour(s, at) * step.Hours(); owed > 0; {
+				calls := s.sitting(t.random, at.Add(time.Duration(t.random.Int64N(int64(step)))))
+				owed -= float64(len(calls))
+				t.add(calls)
+			}
+		}
+	}
+	t.streams = append(t.streams, streams...)
+}
+
+// add keeps the calls that were over before now.
+func (t *tenant) add(calls []call) {
+	for _, c := range calls {
+		if c.At.Add(lateBy).After(t.history.End) {
+			c.ending = settled
+		}
+		if c.At.Add(c.takes).Before(t.history.End) {
+			t.calls = append(t.calls, c)
+		}
+	}
+}
+
+func (t *tenant) sortCalls() {
+	slices.SortStableFunc(t.calls, func(a, b call) int { return a.At.Compare(b.At) })
+}
+
+func (t *tenant) cost(c *call) money.Amount {
+	cost, _ := t.rates[c.Model].Cost(c.Used, "") // No made-up call is dear enough to fail.
+	return cost
+}
+
+// spent is what a team, or with no name the whole tenant, would spend in a period if nothing were refused.
+func (t *tenant) spent(team string, within calendar.Period) (sum money.Amount) {
+	for i := range t.calls {
+		if c := &t.calls[i]; (team == "" || c.Team == team) && c.ending != released && within.Contains(c.At) {
+			sum += t.cost(c)
+		}
+	}
+	return sum
+}

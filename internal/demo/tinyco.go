@@ -1,0 +1,24 @@
+package demo
+
+import (
+	"math/rand/v2"
+
+	"github.com/weir/weir/internal/policy"
+)
+
+// tinycoStory is five people who began twelve days ago, on prepaid credit, with no teams or tiers.
+func tinycoStory(options Options, random *rand.Rand) (*tenant, error) {
+	doc := policy.Tenant{Name: "tinyco", DisplayName: "Tiny Co", Plan: "starter", TimeZone: "Asia/Kolkata", OnExpiry: policy.ExpiryRefund}
+	t, err := newTenant(doc, 12, options, random)
+	if err != nil {
+		return nil, err
+	}
+	people := crowd{taken: 400}
+	t.flow(&stream{key: "prototype", users: people.take(5), model: wrenPro, work: chat, prompt: 18_000, output: 1200, perDay: 60, growth: 4, rhythm: officeHours()})
+	credit := round(t.spent("", t.history), 3)
+	t.setUp("founder@tinyco.example",
+		putKey(policy.Key{Name: "prototype"}),
+		putLimit(policy.Limit{Name: "prepaid-credit", Scope: "tenant", Meter: policy.MeterCost, Amount: dollars(credit), Window: policy.WindowTotal}),
+	)
+	return t, nil
+}
