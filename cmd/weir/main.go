@@ -34,10 +34,14 @@ func run(args []string) error {
 	if !signal.Ignored(syscall.SIGHUP) {
 		signals = append(signals, syscall.SIGHUP)
 	}
-	ctx, stop := signal.NotifyContext(context.Background(), signals...)
+	signalled, stop := signal.NotifyContext(context.Background(), signals...)
 	defer stop()
-	// After the first signal, a second one ends the process at once.
-	context.AfterFunc(ctx, stop)
+	// Signals are let go before the shutdown begins, so that a second one ends the process at once.
+	ctx, cancel := context.WithCancelCause(context.Background())
+	context.AfterFunc(signalled, func() {
+		stop()
+		cancel(context.Cause(signalled))
+	})
 
 	parser, err := kong.New(&commands{},
 		kong.Name("weir"),
