@@ -148,6 +148,7 @@ func TestAReserveWhoseReplyIsLostIsReleased(t *testing.T) {
 	s.limit("budget", "tenant", "cost", "1", "total")
 	unsure.spend(1)
 	lose := func(key string) {
+		s.Clock.Advance(time.Second)
 		link.DropReplies()
 		unsure.post("reserve", unitCall(), idempotencyKey, key).Want(503)
 		link.Mend()
