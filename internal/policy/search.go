@@ -43,6 +43,12 @@ func (s *Store) SearchUsers(ctx context.Context, tenantID int64, filter UserFilt
 	})
 }
 
+// CountUsers counts the users that match, up to one more than can be changed at once.
+func (s *Store) CountUsers(ctx context.Context, tenantID int64, filter UserFilter) (int, error) {
+	users, err := filter.lister()(ctx, db.New(s.pool), span{tenantID: tenantID, size: MaxUsersAtOnce + 1})
+	return len(users), err
+}
+
 // TeamSummary is a team and how many users have a record in it.
 type TeamSummary struct {
 	Team

@@ -114,8 +114,8 @@ func TestFormsFromAnotherSiteAreRefused(t *testing.T) {
 				is(http.StatusForbidden).shows("sent from another site")
 		}
 	}
-	operator.get("/t/acme").is(http.StatusOK).lacks("planted")
-	operator.with("Origin", s.URL).post("/t/acme/add/team", "name", "own").leadsTo("/t/acme")
+	operator.get("/t/acme/teams").is(http.StatusOK).lacks("planted")
+	operator.with("Origin", s.URL).post("/t/acme/add/team", "name", "own").leadsTo("/t/acme/teams/own")
 }
 
 func TestViewersSeeOnlyWhatIsTheirs(t *testing.T) {
@@ -127,7 +127,7 @@ func TestViewersSeeOnlyWhatIsTheirs(t *testing.T) {
 	s.spend("ml", 3)
 	s.spend("sales", 4)
 
-	whole := s.as(account.Viewer, "acme", "").get("/t/acme").shows("$7.00", "$900.00", "Team sales", "$55.00", "app-sales").lacks("/add/", "/operator")
+	whole := s.as(account.Viewer, "acme", "").get("/t/acme").shows("$7.00", "$900.00", "Team sales", "$55.00").lacks("/add/", "/operator")
 	if n := strings.Count(whole.body, `data-name="each"`); n != 1 {
 		t.Errorf("the budget for each team has %d bars, want only ml's", n)
 	}

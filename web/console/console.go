@@ -51,7 +51,11 @@ func Mount(e *echo.Echo, deps Deps) {
 		_ = s.origins.AddTrustedOrigin(public.Scheme + "://" + public.Host)
 	}
 	for _, r := range s.routes() {
-		e.Add(r.method, r.path, s.guarded(r))
+		if r.method == upload {
+			e.POST(r.path, s.guarded(r))
+		} else {
+			e.Add(r.method, r.path, s.guarded(r))
+		}
 	}
 	e.GET(static.Prefix+":name", func(c echo.Context) error {
 		s.secure(c.Response().Header())
@@ -71,6 +75,9 @@ func (s *console) guarded(r route) echo.HandlerFunc {
 		}
 		if err == nil && r.method == http.MethodPost {
 			err = v.readForm()
+		}
+		if err == nil && r.method == upload {
+			err = v.readUpload()
 		}
 		if err == nil {
 			err = r.handle(v)

@@ -23,10 +23,14 @@ func TestNamesStayText(t *testing.T) {
 		path := "/t/" + url.PathEscape(name)
 		v.post("/operator/add/model", "name", name, "input", "2", "output", "10").leadsTo("/operator")
 		v.post("/operator/add/tenant", "name", name, "time_zone", "Asia/Tokyo").leadsTo(path)
-		v.post(path+"/add/team", "name", name).leadsTo(path)
+		v.post(path+"/add/team", "name", name).leadsTo(path + "/teams/" + url.PathEscape(name))
 		v.post(path+"/add/budget", "scope", "team:"+name, "amount", "40", "per", "month").leadsTo(path)
-		v.post(path+"/add/key", "name", name, "team", name).is(http.StatusOK).shows("Key " + name + " is ready").lacks("<script>")
+		v.post(path+"/add/key", "name", name, "team", name, "access", "enforce").is(http.StatusOK).shows("Key " + name + " is ready").lacks("<script>")
 		v.get(path).shows("<h1>"+name+"</h1>", "Team "+name+"</strong>", "Asia/Tokyo").lacks("<script>")
+		for _, list := range []string{"/teams", "/keys"} {
+			v.get(path + list).shows(">" + name + "</a>").lacks("<script>")
+			v.get(path + list + "/" + url.PathEscape(name)).shows("<h1>" + name + "</h1>").lacks("<script>")
+		}
 		v.get(path + "/live").shows("Team " + name).lacks("<script>")
 		v.get("/operator").shows(`href="` + path + `"`).lacks("<script>")
 	}
@@ -44,7 +48,7 @@ func TestAFailedFormComesBackAsTyped(t *testing.T) {
 	v.post("/operator/add/model", "name", "new", "input", "0.0000001", "output", "1").is(http.StatusBadRequest).shows("Input price must have at most 6")
 	v.post("/t/acme/add/team", "name", " ml ").is(http.StatusConflict).shows("Name is already used")
 	v.post("/t/acme/add/team", "name", "a\x00b").is(http.StatusBadRequest).shows("NUL")
-	v.post("/t/acme/add/key", "name", "app-ml").is(http.StatusConflict).lacks("is ready")
+	v.post("/t/acme/add/key", "name", "app-ml", "access", "enforce").is(http.StatusConflict).lacks("is ready")
 	v.post("/t/acme/add/budget", "scope", "team:sales", "amount", "", "per", "week").
 		is(http.StatusBadRequest).shows("Amount is required", `value="team:sales" selected`, `value="week" selected`)
 	v.post("/t/acme/add/budget", "scope", "team:gone", "amount", "5").is(http.StatusBadRequest).shows(`id="budget-scope-note"`)
@@ -80,14 +84,14 @@ func TestAKeysSecretIsShownOnce(t *testing.T) {
 	s := start(t)
 	s.seed()
 	v := s.as(account.Admin, "acme", "")
-	made := v.post("/t/acme/add/key", "name", "bot", "team", "sales").is(http.StatusOK).shows("weir replay FILE", "--model chat", s.URL+"/v1/consume")
+	made := v.post("/t/acme/add/key", "name", "bot", "team", "sales", "access", "enforce").is(http.StatusOK).shows("weir replay FILE", "--model chat", s.URL+"/v1/consume")
 	secret := secretPattern.FindString(made.body)
 	if secret == "" || made.header.Get("Cache-Control") != "no-store" || strings.Contains(fmt.Sprint(made.header), secret) {
 		t.Fatalf("secret %q, headers %v", secret, made.header)
 	}
 	body := regexp.MustCompile(`-d '(.*?)'`).FindStringSubmatch(html.UnescapeString(made.body))[1]
 	s.stranger().with("Authorization", "Bearer "+secret).send(http.MethodPost, "/v1/consume", body).is(http.StatusOK)
-	v.get("/t/acme").shows("bot", "…"+secret[len(secret)-4:], "$0.004").lacks(secret)
+	v.get("/t/acme/keys/bot").shows("bot", "…"+secret[len(secret)-4:], "$0.004").lacks(secret)
 	if log := s.Log(); strings.Contains(log, secret) || strings.Contains(log, password) {
 		t.Error("the log holds a secret")
 	}
@@ -100,8 +104,8 @@ func TestLongListsArePaged(t *testing.T) {
 		s.Put(fmt.Sprintf("/tenants/acme/teams/a%02d", i), `{}`)
 	}
 	v := s.as(account.Viewer, "acme", "")
-	next := regexp.MustCompile(`href="([^"]+)">Next page`).FindStringSubmatch(v.get("/t/acme").shows("a00", "a24").body)
-	v.get(next[1]).shows("First page", "<td>sales ").lacks("<td>a24", "Next page")
+	next := regexp.MustCompile(`href="([^"]+)">Next page`).FindStringSubmatch(v.get("/t/acme/teams").shows("a00", "a24").body)
+	v.get(next[1]).shows("First page", ">sales</a>").lacks(">a24<", "Next page")
 }
 
 func TestTheOverviewOutlastsRedis(t *testing.T) {

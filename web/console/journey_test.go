@@ -33,6 +33,7 @@ func TestFromNothingToASpentBudget(t *testing.T) {
 	}
 	b.inspect("new-key")
 	secret := b.text(`document.querySelector("#secret").textContent`)
+	b.click("main .primary")
 
 	// Each call costs $0.30, so 133 fit in $40.
 	replayAndSee := func(calls int, spend string) {
@@ -46,13 +47,13 @@ func TestFromNothingToASpentBudget(t *testing.T) {
 	}
 	replayAndSee(50, "$15.00")
 	b.await(`!document.querySelector(".steps")`)
-	b.do(chromedp.Click(chromedp.CSS("#chart-table summary")), chromedp.Click(chromedp.CSS("#add-team summary")), chromedp.SendKeys(chromedp.CSS("#team-name"), "half typed"))
+	b.do(chromedp.Click(chromedp.CSS("#chart-table summary")))
 	replayAndSee(100, "$39.90")
 	b.await(`document.querySelector("#calls").textContent === "133" && document.querySelector(".budget .badge").textContent === "At the limit"`)
 
 	if static.Has("htmx.min.js") {
-		const undisturbed = `[document.activeElement.value, document.querySelector("#chart-table").open, document.querySelector("#secret").textContent, document.querySelector("#live").textContent]`
-		if got := b.text(undisturbed); got != "half typed,true,"+secret+",Live" {
+		const undisturbed = `[document.querySelector("#chart-table").open, document.querySelector("#live").textContent]`
+		if got := b.text(undisturbed); got != "true,Live" {
 			t.Errorf("after refreshing: %s", got)
 		}
 		b.do(chromedp.Focus(chromedp.CSS(".column")))

@@ -13,12 +13,8 @@ func (s *console) overviewRoutes() []route {
 	return []route{
 		{get, "/t/:tenant", tenantViewers, s.showOverview("")},
 		{get, "/t/:tenant/live", tenantViewers, s.refreshOverview},
-		{get, "/t/:tenant/add/team", tenantAdmins, s.showOverview(teamForm)},
-		{post, "/t/:tenant/add/team", tenantAdmins, s.addTeam},
 		{get, "/t/:tenant/add/budget", tenantAdmins, s.showOverview(budgetForm)},
 		{post, "/t/:tenant/add/budget", tenantAdmins, s.setBudget},
-		{get, "/t/:tenant/add/key", tenantAdmins, s.showOverview(keyForm)},
-		{post, "/t/:tenant/add/key", tenantAdmins, s.addKey},
 	}
 }
 
@@ -57,7 +53,7 @@ func (s *console) overview(v *visit, f focus) (page views.Overview, err error) {
 		page.Title += " · " + v.account.Team
 		return page, nil
 	}
-	if page.Directory, err = s.directory(v); err != nil || !v.account.MayChange() {
+	if !v.account.MayChange() {
 		return page, err
 	}
 	page.Forms, err = s.overviewForms(v, f)

@@ -7,12 +7,21 @@ import (
 
 const operatorPath, mePath = "/operator", "/me"
 
+// dotsMark follows the names "." and "..", which browsers would take out of a path however they were escaped.
+// Any other name's comma is escaped.
+const dotsMark = ","
+
+func isDots(name string) bool { return name == "." || name == ".." }
+
 // pathOf joins segments, any of which may be a name that a user chose.
 func pathOf(base string, segments ...string) string {
 	var path strings.Builder
 	path.WriteString(base)
 	for _, segment := range segments {
 		path.WriteString("/" + url.PathEscape(segment))
+		if isDots(segment) {
+			path.WriteString(dotsMark)
+		}
 	}
 	return path.String()
 }

@@ -19,6 +19,8 @@ func (s *console) routes() []route {
 
 		s.overviewRoutes(),
 
+		s.peopleRoutes(),
+
 		s.operatorRoutes(),
 	)
 }

@@ -5,27 +5,88 @@ import (
 	"encoding/json"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 
+	"github.com/weir/weir/internal/policy"
 	"github.com/weir/weir/views"
 )
 
-// keySnippets writes commands that work as pasted into a POSIX shell, whatever the model is called.
-func keySnippets(baseURL, secret, model string) views.NewKey {
-	key := views.NewKey{Secret: secret, NoModel: model == ""}
-	model = cmp.Or(model, "MODEL")
-	// A string always encodes.
-	quoted, _ := json.Marshal(model)
-	body := fmt.Sprintf(`{"model": %s, "usage": {"input_tokens": 1000, "output_tokens": 200}}`, quoted)
-	key.Curl = fmt.Sprintf("curl %s -H %s \\\n  -H 'Content-Type: application/json' -d %s",
-		shellWord(baseURL+"/v1/consume"), shellWord("Authorization: Bearer "+secret), shellWord(body))
+// The programs take Weir's address, the secret and the model, each as a quoted string.
+const (
+	pythonExample = `import json, urllib.request
 
+call = {"model": %[3]s, "usage": {"input_tokens": 1000, "output_tokens": 200}}
+request = urllib.request.Request(
+    %[1]s + "/v1/consume",
+    data=json.dumps(call).encode(),
+    headers={"Authorization": "Bearer " + %[2]s, "Content-Type": "application/json"},
+)
+print(json.load(urllib.request.urlopen(request)))  # a refusal raises HTTPError`
+
+	typeScriptExample = `const response = await fetch(%[1]s + "/v1/consume", {
+  method: "POST",
+  headers: { Authorization: "Bearer " + %[2]s, "Content-Type": "application/json" },
+  body: JSON.stringify({ model: %[3]s, usage: { input_tokens: 1000, output_tokens: 200 } }),
+});
+console.log(response.status, await response.json()); // 429 is a refusal`
+
+	goExample = `package main
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/weir/weir/client"
+)
+
+func main() {
+	weir := client.New(%[1]s, %[2]s, nil)
+	fmt.Println(weir.Consume(context.Background(), client.ConsumeRequest{
+		Model: %[3]s,
+		Usage: client.Usage{InputTokens: 1000, OutputTokens: 200},
+	}))
+}`
+)
+
+// examplesFor writes what works as pasted with the key's access, whatever the model and the tenant are called.
+func examplesFor(key policy.Key, baseURL, tenant, model string) []views.Example {
+	curl := func(path string) string {
+		return "curl " + shellWord(baseURL+path) + " \\\n  -H " + shellWord("Authorization: Bearer "+key.Secret)
+	}
+	switch {
+	case slices.Contains(key.Access, policy.AccessEnforce):
+	case slices.Contains(key.Access, policy.AccessAdmin):
+		return []views.Example{{ID: "curl", Tab: "curl", Title: "Read this month’s usage", Text: curl(pathOf("/admin/v1/tenants", tenant, "usage"))}}
+	default:
+		return []views.Example{{ID: "curl", Tab: "curl", Title: "Read what is left", Text: curl("/v1/quota")}}
+	}
+	model = cmp.Or(model, "MODEL")
+	// A JSON string is also one of Python, TypeScript and Go.
+	quote := func(text string) []byte {
+		quoted, _ := json.Marshal(text)
+		return quoted
+	}
+	program := func(format string) string {
+		return fmt.Sprintf(format, quote(baseURL), quote(key.Secret), quote(model))
+	}
+	body := fmt.Sprintf(`{"model": %s, "usage": {"input_tokens": 1000, "output_tokens": 200}}`, quote(model))
 	modelFlag := "--model "
 	if strings.HasPrefix(model, "-") {
 		modelFlag = "--model="
 	}
-	key.Replay = fmt.Sprintf("weir replay FILE --key %s %s%s --url %s", secret, modelFlag, shellWord(model), shellWord(baseURL))
-	return key
+	const book = "Book one call"
+	return []views.Example{
+		{ID: "curl", Tab: "curl", Title: book, Text: curl("/v1/consume") + " \\\n  -H 'Content-Type: application/json' \\\n  -d " + shellWord(body)},
+		{ID: "python", Tab: "Python", Title: book, Text: program(pythonExample)},
+		{ID: "typescript", Tab: "TypeScript", Title: book, Text: program(typeScriptExample)},
+		{ID: "go", Tab: "Go", Title: book, Text: program(goExample)},
+		{
+			ID: "replay", Tab: "weir replay", Title: "Replay past calls",
+			Text: fmt.Sprintf("weir replay FILE --key %s %s%s --url %s", key.Secret, modelFlag, shellWord(model), shellWord(baseURL)),
+			Hint: "FILE is a CSV with the columns time, input_tokens and output_tokens. After make run, the command is bin/weir.",
+		},
+	}
 }
 
 var plainWord = regexp.MustCompile(`^[\w./:@-]+$`)

@@ -30,9 +30,9 @@ func (s *console) firstSteps(v *visit, hasBudget bool) ([]ui.Step, error) {
 	}
 	return []ui.Step{
 		addModel,
-		{Title: "Add a team", Detail: "Spend is counted by team.", URL: formPath(path, teamForm), Done: team.Name != ""},
+		{Title: "Add a team", Detail: "Spend is counted by team.", URL: withQuery(v.path("add", "team"), "next", path), Done: team.Name != ""},
 		{Title: "Set a budget", Detail: "Calls that would pass it are refused.", URL: formPath(path, budgetForm), Done: hasBudget},
-		{Title: "Make a key", Detail: "It comes with commands to paste.", URL: formPath(path, keyForm), Done: key.Name != ""},
+		{Title: "Make a key", Detail: "It comes with commands to paste.", URL: withQuery(v.path("add", "key"), "next", path), Done: key.Name != ""},
 		{Title: "Send calls", Detail: "Use the key, and watch this page."},
 	}, fault.First(modelErr, teamErr, keyErr)
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"net/http"
 	"net/url"
+	"strings"
 
 	"github.com/a-h/templ"
 	"github.com/labstack/echo/v4"
@@ -34,7 +35,12 @@ type visit struct {
 }
 
 // param is a name from the path.
-func (v *visit) param(name string) string { return middleware.Param(v.c, name) }
+func (v *visit) param(name string) string {
+	if dots := strings.TrimSuffix(v.c.Param(name), dotsMark); isDots(dots) {
+		return dots
+	}
+	return middleware.Param(v.c, name)
+}
 
 // render writes nothing unless the whole page renders.
 func (v *visit) render(status int, page templ.Component) error {

@@ -1,0 +1,40 @@
+package console
+
+import (
+	"errors"
+	"io"
+	"net/http"
+
+	"github.com/weir/weir/internal/fault"
+	"github.com/weir/weir/internal/roster"
+)
+
+// upload is the method of a route whose POST may be large and hold files.
+const upload = "UPLOAD"
+
+// maxUploadBytes has room for the largest file in base64.
+const maxUploadBytes = roster.MaxBytes / 2 * 3
+
+func (v *visit) readUpload() error {
+	request := v.c.Request()
+	request.Body = http.MaxBytesReader(v.c.Response().Writer, request.Body, maxUploadBytes)
+	err := fault.First(request.ParseForm(), request.ParseMultipartForm(maxUploadBytes))
+	if _, ok := errors.AsType[*http.MaxBytesError](err); ok {
+		return fault.New(fault.RequestTooLarge, "A file may have at most %d MiB. Go back, and send it in parts.", roster.MaxBytes>>20)
+	}
+	if err != nil && !errors.Is(err, http.ErrNotMultipart) {
+		return fault.New(fault.InvalidRequest, "The form did not arrive as a browser sends one.").Because(err)
+	}
+	v.posted = request.PostForm
+	return nil
+}
+
+// uploaded is the file that was chosen in a field.
+func (v *visit) uploaded(field string) (name string, data []byte, err error) {
+	file, header, err := v.c.Request().FormFile(field)
+	if err != nil {
+		return "", nil, fault.Invalid(field, "is required").Because(err)
+	}
+	data, err = io.ReadAll(file)
+	return header.Filename, data, errors.Join(err, file.Close())
+}

@@ -1,0 +1,175 @@
+package console
+
+import (
+	"cmp"
+	"net/http"
+	"net/url"
+	"strconv"
+	"time"
+
+	"github.com/weir/weir/internal/fault"
+	"github.com/weir/weir/internal/paging"
+	"github.com/weir/weir/internal/policy"
+	"github.com/weir/weir/internal/report"
+	"github.com/weir/weir/internal/rules"
+	"github.com/weir/weir/views"
+	"github.com/weir/weir/views/ui"
+)
+
+// userNamed returns a blank user for a name that has no record.
+func (s *console) userNamed(v *visit, name string) (u policy.User, recorded bool, err error) {
+	u, err = s.Policy.Users(v.tenant.ID).Get(v.ctx, name)
+	if fault.Is(err, fault.NotFound) && fault.CheckName("name", name) == nil {
+		return policy.User{Name: name}, false, nil
+	}
+	return u, true, err
+}
+
+func (s *console) showUser(v *visit) error {
+	name := v.param("name")
+	u, recorded, err := s.userNamed(v, name)
+	if err != nil {
+		return err
+	}
+	ownRecord, elsewhere := true, false
+	if v.account.Team != "" {
+		ownRecord = u.Team == v.account.Team
+		var here bool
+		if here, elsewhere, err = s.whereCalled(v, name); err != nil {
+			return err
+		}
+		if !ownRecord && !here {
+			return policy.Missing(policy.KindUser, name)
+		}
+	}
+	page := views.User{Recorded: recorded, Guest: !ownRecord}
+	if page.Spender, err = s.spenderOf(v, policy.KindUser, name, name, u.Disabled && ownRecord); err != nil {
+		return err
+	}
+	if !recorded {
+		page.DeleteURL = ""
+	}
+	caller := rules.Caller{User: name, Team: v.account.Team}
+	if ownRecord {
+		if caller.Team, err = s.describeUser(v, u, &page); err != nil {
+			return err
+		}
+	}
+	// A user's counters hold what they used in every team.
+	if elsewhere || recorded && !ownRecord {
+		page.Limits = views.Limits{Note: "This user’s limits are not shown, because they also count calls outside your team."}
+	} else if page.Limits, err = s.limitsOver(v, caller); err != nil {
+		return err
+	}
+	if v.account.Team == "" {
+		if page.Keys, err = s.relatedKeys(v, policy.KeyFilter{User: name}, "user", name); err != nil {
+			return err
+		}
+	}
+	return v.render(http.StatusOK, views.UserPage(page))
+}
+
+// whereCalled says whether a user has ever called in the viewer's team, and in any other.
+func (s *console) whereCalled(v *visit, name string) (here, elsewhere bool, err error) {
+	usage, err := s.Reports.Usage(v.ctx, v.tenant.ID, report.Query{
+		Range: report.Range{From: time.Unix(0, 0)}, Filter: report.Filter{User: &name}, GroupBy: []report.Dimension{report.Team}, PageSize: paging.MaxSize,
+	})
+	for _, row := range usage.Rows {
+		own := row.Label(report.Team) == v.account.Team
+		here, elsewhere = here || own, elsewhere || !own
+	}
+	return here, elsewhere, err
+}
+
+// describeUser returns the team whose limits apply: the user's own, or else that of their last call.
+func (s *console) describeUser(v *visit, u policy.User, page *views.User) (string, error) {
+	var last policy.LastCall
+	var err error
+	if v.account.Team == "" {
+		if last, err = s.Policy.LastCallOf(v.ctx, v.tenant.ID, u.Name); err != nil {
+			return "", err
+		}
+		page.LastCall = "Never"
+	}
+	if !last.At.IsZero() {
+		page.LastCall = last.At.In(v.days.Zone).Format("Jan 2, 2006")
+	}
+	team, err := s.Policy.Teams(v.tenant.ID).Get(v.ctx, cmp.Or(u.Team, last.Team))
+	if err != nil && !fault.Is(err, fault.NotFound) {
+		return "", err
+	}
+	page.Email, page.Team, page.Tier = u.Email, v.linkTo(policy.KindTeam, team.Name), v.tierOf(u.Tier, team)
+	page.TeamOfLastCall = u.Team != team.Name
+	if u.MonthStartsOn != nil {
+		page.MonthStartsOn = strconv.Itoa(*u.MonthStartsOn)
+	}
+	return team.Name, nil
+}
+
+func (s *console) showUserForm(v *visit) error { return s.renderUserForm(v, focus{}) }
+
+func (s *console) renderUserForm(v *visit, f focus) (err error) {
+	u := policy.User{Team: v.c.QueryParam("team")}
+	if name := v.param("name"); name != "" {
+		if u, _, err = s.userNamed(v, name); err != nil {
+			return err
+		}
+	}
+	stored := url.Values{"email": {u.Email}, "team": {u.Team}, "tier": {u.Tier}}
+	if u.MonthStartsOn != nil {
+		stored.Set("month_starts_on", strconv.Itoa(*u.MonthStartsOn))
+	}
+	page := v.formPage(policy.KindUser, f, stored, "name", "email", "team", "tier", "month_starts_on")
+	if page.Teams, err = s.teamChoices(v, ui.Option{Label: "None"}); err != nil {
+		return err
+	}
+	if page.Tiers, err = s.tierChoices(v, ui.Option{Label: "The default"}); err != nil {
+		return err
+	}
+	return f.logged(v.render(f.status(), views.UserFormPage(page)))
+}
+
+// userFields are those of the form. An empty one clears its field.
+type userFields struct {
+	Email         string `json:"email"`
+	Team          string `json:"team"`
+	Tier          string `json:"tier"`
+	MonthStartsOn *int   `json:"month_starts_on"`
+}
+
+func (s *console) saveUser(v *visit) (err error) {
+	name, users, verb := v.param("name"), s.Policy.Users(v.tenant.ID), "Saved"
+	fields := userFields{Email: v.typed("email"), Team: v.posted.Get("team"), Tier: v.posted.Get("tier")}
+	if day := v.typed("month_starts_on"); day != "" {
+		// What is no number becomes 0, which is refused with the range.
+		number, _ := strconv.Atoi(day)
+		fields.MonthStartsOn = &number
+	}
+	adding := name == ""
+	if adding {
+		name, verb = v.typed("name"), "Added"
+	} else {
+		err = patchWith(v, users, name, fields)
+	}
+	if adding || fault.Is(err, fault.NotFound) {
+		_, err = users.Create(v.ctx, name, policy.User{Email: fields.Email, Team: fields.Team, Tier: fields.Tier, MonthStartsOn: fields.MonthStartsOn})
+	}
+	if err != nil {
+		return s.renderUserForm(v, v.rejected(string(policy.KindUser), err))
+	}
+	return v.done(v.nextOr(v.path("users", name)), verb+" the user "+name+".")
+}
+
+func (s *console) userSwitches() switches[policy.User] {
+	return switches[policy.User]{
+		kind: policy.KindUser, of: s.Policy.Users, blank: &policy.User{Disabled: true},
+		disabling: []string{
+			"Every call for this user is refused at once, with any key and in any team.",
+			"Their tier, limits and usage stay, and you can enable them again.",
+		},
+		deleting: []string{
+			"Their team, tier and email are forgotten. Their past usage, keys and own limits stay.",
+			"They can still call, on the default tier, even if they are disabled now. To stop them, keep the record and disable it.",
+		},
+	}
+}

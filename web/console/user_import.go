@@ -1,0 +1,103 @@
+package console
+
+import (
+	"encoding/base64"
+	"fmt"
+	"slices"
+	"strconv"
+
+	"github.com/weir/weir/internal/fault"
+	"github.com/weir/weir/internal/policy"
+	"github.com/weir/weir/internal/roster"
+	"github.com/weir/weir/views"
+)
+
+// rowsPreviewed bounds each of a preview's tables.
+const rowsPreviewed = 100
+
+func (s *console) showImport(v *visit) error { return v.renderImport(focus{}, nil) }
+
+func (v *visit) renderImport(f focus, preview *views.ImportPreview) error {
+	return f.logged(v.render(f.status(), views.ImportPage(views.Import{
+		Head: v.headOf(policy.KindUser, "", "Import users"), Preview: preview, ExportURL: v.path("users.csv"), CancelURL: v.path("users"),
+		Upload:  f.form("upload", v.path("import", "users"), "file"),
+		Confirm: f.form("confirm", v.path("import", "users"), "create_teams"),
+		Bounds:  fmt.Sprintf("A CSV file of up to %s and %d MiB.", usersCounted(policy.MaxUsersAtOnce), roster.MaxBytes>>20),
+	})))
+}
+
+// importUsers previews a file that was just chosen, and imports one that comes back from its preview.
+// The preview carries the file, so that nothing is stored until then and any node can take either step.
+func (s *console) importUsers(v *visit) error {
+	name, data, err := v.importedFile()
+	var file roster.File
+	if err == nil {
+		file, err = roster.Read(data)
+	}
+	if err != nil {
+		return v.renderImport(v.rejected("upload", err), nil)
+	}
+	var f focus
+	if fingerprint := v.posted.Get("fingerprint"); fingerprint != "" {
+		options := policy.ImportOptions{CreateTeams: v.posted.Has("create_teams"), Fingerprint: fingerprint}
+		plan, err := s.Policy.ImportUsers(v.ctx, v.tenant.ID, file.Rows, options)
+		if err == nil {
+			return v.done(v.path("users"), fmt.Sprintf("Imported %.200s: added %s and changed %s.", name, usersCounted(len(plan.New)), usersCounted(len(plan.Changed))))
+		}
+		f = v.rejected("confirm", err)
+	}
+	plan, notes, err := s.Policy.PreviewImport(v.ctx, v.tenant.ID, file.Rows)
+	if err != nil {
+		return err
+	}
+	preview := previewOf(plan)
+	preview.FileName, preview.Notes, preview.Carried = name, slices.Concat(file.Notes, notes), base64.RawURLEncoding.EncodeToString(data)
+	return v.renderImport(f, &preview)
+}
+
+func (v *visit) importedFile() (name string, data []byte, err error) {
+	if !v.posted.Has("carried") {
+		return v.uploaded("file")
+	}
+	if data, err = base64.RawURLEncoding.DecodeString(v.posted.Get("carried")); err != nil {
+		return "", nil, fault.Invalid("file", "did not come back whole; choose it again")
+	}
+	return v.posted.Get("file_name"), data, nil
+}
+
+func previewOf(plan policy.ImportPlan) views.ImportPreview {
+	preview := views.ImportPreview{
+		New: len(plan.New), Changed: len(plan.Changed), Unchanged: plan.Unchanged, Invalid: len(plan.Problems),
+		MissingTeams: plan.MissingTeams, Fingerprint: plan.Fingerprint(), Submit: "Import " + usersCounted(len(plan.New)+len(plan.Changed)),
+	}
+	for _, problem := range plan.Problems[:min(len(plan.Problems), rowsPreviewed)] {
+		preview.Problems = append(preview.Problems, views.ImportProblem(problem))
+	}
+	for _, change := range plan.New[:min(len(plan.New), rowsPreviewed)] {
+		preview.Additions = append(preview.Additions, differences(policy.User{}, change.After))
+	}
+	for _, change := range plan.Changed[:min(len(plan.Changed), rowsPreviewed)] {
+		preview.Changes = append(preview.Changes, differences(*change.Before, change.After))
+	}
+	return preview
+}
+
+func differences(before, after policy.User) views.ImportedUser {
+	shown := func(u policy.User) [5]string {
+		month, disabled := "", "no"
+		if u.MonthStartsOn != nil {
+			month = strconv.Itoa(*u.MonthStartsOn)
+		}
+		if u.Disabled {
+			disabled = "yes"
+		}
+		return [...]string{u.Team, u.Tier, u.Email, month, disabled}
+	}
+	user, was, is := views.ImportedUser{Name: after.Name}, shown(before), shown(after)
+	for i, label := range [...]string{"Team", "Tier", "Email", "Month starts on", "Disabled"} {
+		if was[i] != is[i] {
+			user.Fields = append(user.Fields, views.ImportedField{Label: label, Before: was[i], After: is[i]})
+		}
+	}
+	return user
+}
