@@ -5,6 +5,8 @@ import (
 	"os/exec"
 	"strings"
 	"testing"
+
+	"github.com/weir/weir/internal/policy"
 )
 
 func TestReadDollars(t *testing.T) {
@@ -47,7 +49,7 @@ func TestLocalPath(t *testing.T) {
 
 func TestSnippetsKeepAModelsNameAsText(t *testing.T) {
 	const model = `it's "$(echo x)"; 模型`
-	key := keySnippets("http://localhost:8080", "weir_1_abc", model)
+	examples := examplesFor(policy.Key{Secret: "weir_1_abc", Access: []policy.Access{policy.AccessEnforce}}, "http://localhost:8080", "acme", model)
 	arguments := func(command string) []string {
 		// The functions stand in for the programs, so nothing is sent.
 		out, err := exec.Command("sh", "-c", `curl() { printf '%s\n' "$@"; }; weir() { curl "$@"; }; `+command).Output()
@@ -56,11 +58,11 @@ func TestSnippetsKeepAModelsNameAsText(t *testing.T) {
 		}
 		return strings.Split(strings.TrimSpace(string(out)), "\n")
 	}
-	if got, want := strings.Join(arguments(key.Replay), "|"), "replay|FILE|--key|weir_1_abc|--model|"+model+"|--url|http://localhost:8080"; got != want {
+	if got, want := strings.Join(arguments(examples[len(examples)-1].Text), "|"), "replay|FILE|--key|weir_1_abc|--model|"+model+"|--url|http://localhost:8080"; got != want {
 		t.Errorf("replay got %s, want %s", got, want)
 	}
 	var body struct{ Model string }
-	curl := arguments(key.Curl)
+	curl := arguments(examples[0].Text)
 	if err := json.Unmarshal([]byte(curl[len(curl)-1]), &body); err != nil || body.Model != model {
 		t.Errorf("curl got %q, %v", curl, err)
 	}
