@@ -66,7 +66,7 @@ func (r *Reports) writeCSV(ctx context.Context, tx pgx.Tx, tenantID int64, q Que
 		record = append(record, string(d))
 	}
 	record = append(record, "requests", "input_tokens", "cache_read_tokens", "cache_write_tokens", "cache_write_1h_tokens",
-		"output_tokens", "total_tokens", "cost", "estimated_cost")
+		"output_tokens", "total_tokens", "cost", "estimated_cost", "cache_savings")
 	for _, unit := range units {
 		record = append(record, "units."+unit)
 	}
@@ -84,7 +84,7 @@ func (r *Reports) writeCSV(ctx context.Context, tx pgx.Tx, tenantID int64, q Que
 		} {
 			record = append(record, strconv.FormatInt(count, 10))
 		}
-		record = append(record, row.Cost.String(), row.EstimatedCost.String())
+		record = append(record, row.Cost.String(), row.EstimatedCost.String(), row.CacheSavings.String())
 		for _, unit := range units {
 			record = append(record, strconv.FormatInt(row.Units[unit], 10))
 		}

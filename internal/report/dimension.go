@@ -81,6 +81,12 @@ func (f Filter) With(d Dimension, name string) Filter {
 	return f
 }
 
+// Without returns the filter with one of the NameDimensions left open.
+func (f Filter) Without(d Dimension) Filter {
+	*f.field(d) = nil
+	return f
+}
+
 // Name returns the name that the filter asks for in one of the NameDimensions, if it asks for any.
 func (f Filter) Name(d Dimension) (name string, set bool) {
 	if value := *f.field(d); value != nil {

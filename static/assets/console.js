@@ -46,8 +46,14 @@ function watchRefresh(badge) {
     if (badge.textContent !== text) badge.textContent = text;
   };
   badge.hidden = false;
-  badge.addEventListener("htmx:before:request", (event) => document.hidden && event.preventDefault());
-  badge.addEventListener("htmx:after:request", (event) => show(/** @type {CustomEvent} */ (event).detail.ctx.response.status < 400));
+  // The server says how long to rest after a refresh that was hard work.
+  let restUntil = 0;
+  badge.addEventListener("htmx:before:request", (event) => (document.hidden || performance.now() < restUntil) && event.preventDefault());
+  badge.addEventListener("htmx:after:request", (event) => {
+    const { response } = /** @type {CustomEvent} */ (event).detail.ctx;
+    restUntil = performance.now() + Number(response.headers.get("Weir-Rest-Ms"));
+    show(response.status < 400);
+  });
   badge.addEventListener("htmx:error", () => show(false));
 }
 

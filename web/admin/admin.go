@@ -51,6 +51,7 @@ func Mount(e *echo.Echo, deps Deps) {
 	s.tenantRoute(http.MethodGet, "/events", s.events)
 	s.tenantRoute(http.MethodPost, "/events", s.importEvents)
 	s.tenantRoute(http.MethodGet, "/limits/:name/status", s.limitStatus)
+	s.tenantRoute(http.MethodGet, "/limits/:name/forecast", s.limitForecast)
 	s.tenantRoute(http.MethodGet, "/holds", s.holds)
 	s.tenantRoute(http.MethodDelete, "/holds/:id", s.releaseHold)
 	s.tenantRoute(http.MethodGet, "/refusals", s.refusals)

@@ -15,9 +15,12 @@ func (s *server) events(c echo.Context, t tenant) error {
 	if err != nil {
 		return err
 	}
+	if shared.Sort != "" && shared.Sort != report.Cost {
+		return fault.Invalid("sort", "must be cost or absent, not %.40q", shared.Sort)
+	}
 	q := report.EventQuery{
 		Range: shared.Range, Filter: shared.Filter, Run: given(values, "run"),
-		ByCost: shared.ByCost, Cursor: shared.Cursor, PageSize: shared.PageSize,
+		ByCost: shared.Sort == report.Cost, Cursor: shared.Cursor, PageSize: shared.PageSize,
 	}
 	if values.Has("id") {
 		id, err := uuid.Parse(values.Get("id"))

@@ -1,7 +1,6 @@
 package admin
 
 import (
-	"mime"
 	"net/http"
 	"net/url"
 	"strconv"
@@ -15,9 +14,6 @@ import (
 	"github.com/weir/weir/internal/report"
 	"github.com/weir/weir/web/middleware"
 )
-
-// downloadTimeout frees the file of a reader that has stalled.
-const downloadTimeout = 15 * time.Minute
 
 func (s *server) usage(c echo.Context, t tenant) error {
 	values, q, err := reportQuery(c, t, "group_by", "format")
@@ -47,12 +43,7 @@ func (s *server) usageCSV(c echo.Context, t tenant, q report.Query) error {
 		return err
 	}
 	defer file.Close()
-	// A connection without deadlines is served all the same.
-	_ = http.NewResponseController(c.Response()).SetWriteDeadline(time.Now().Add(downloadTimeout))
-	header := c.Response().Header()
-	header.Set(echo.HeaderContentLength, strconv.FormatInt(file.Size, 10))
-	header.Set(echo.HeaderContentDisposition, mime.FormatMediaType("attachment", map[string]string{"filename": t.Name + "-usage.csv"}))
-	return c.Stream(http.StatusOK, "text/csv; charset=utf-8", file)
+	return middleware.SendCSV(c, t.Name+"-usage.csv", file, file.Size)
 }
 
 // reportQuery reads the parameters that usage and events share, and allows the route's own as well.
@@ -66,11 +57,7 @@ func reportQuery(c echo.Context, t tenant, own ...string) (url.Values, report.Qu
 		return nil, report.Query{}, err
 	}
 
-	sort := values.Get("sort")
-	q := report.Query{Cursor: values.Get("cursor"), ByCost: strings.EqualFold(sort, "cost")}
-	if sort != "" && !q.ByCost {
-		return nil, q, fault.Invalid("sort", "must be cost or absent, not %.40q", sort)
-	}
+	q := report.Query{Cursor: values.Get("cursor"), Sort: report.Metric(strings.ToLower(values.Get("sort")))}
 	for _, d := range report.NameDimensions() {
 		if values.Has(string(d)) {
 			q.Filter = q.With(d, values.Get(string(d)))

@@ -7,9 +7,11 @@ import (
 	"time"
 
 	"github.com/weir/weir/internal/calendar"
+	"github.com/weir/weir/internal/enforce"
 	"github.com/weir/weir/internal/fault"
 	"github.com/weir/weir/internal/money"
 	"github.com/weir/weir/internal/policy"
+	"github.com/weir/weir/internal/report"
 	"github.com/weir/weir/views/ui"
 	"github.com/weir/weir/web/middleware"
 )
@@ -26,15 +28,27 @@ func (s *console) budgets(v *visit, zone *time.Location) (bars []ui.Budget, note
 		budgets, note = budgets[:budgetsShown], fmt.Sprintf("These are the first %d budgets. The admin API lists them all.", budgetsShown)
 	}
 	reachable := true
+	// measured are the places among the bars of those whose counters were read.
+	var measured []int
+	var counters []report.Budget
 	for _, budget := range budgets {
 		bar := ui.Budget{Name: budget.Name, Who: whoseBudget(budget.Kind, budget.Subject), Terms: termsOf(budget.Limit), Thresholds: budget.AlertAt}
+		subject := ""
+		if budget.Each {
+			subject = budget.Subject
+		}
+		bar.URL = limitOrTeamPath(v, budget.Name, subject)
 		if bar.Amount, err = money.Parse(string(budget.Amount)); err != nil {
 			return nil, "", err
 		}
 		if budget.Each && budget.Subject == "" {
 			bar.Unmeasured = fmt.Sprintf("Every %s has this much of their own.", budget.Kind)
 		} else if reachable {
-			err = s.measure(v, budget, zone, &bar)
+			var status enforce.Status
+			if status, err = s.Enforce.Status(v.ctx, v.tenant.ID, budget.Name, subject); err == nil {
+				bar, measured = withStatus(bar, status, zone), append(measured, len(bars))
+				counters = append(counters, report.Budget{Limit: budget.Limit, Subject: status.Subject, Amount: status.Amount, Used: status.Used, ResetsAt: status.ResetsAt})
+			}
 		}
 		switch {
 		case fault.Is(err, fault.NotFound): // deleted since it was listed
@@ -47,26 +61,23 @@ func (s *console) budgets(v *visit, zone *time.Location) (bars []ui.Budget, note
 		}
 		bars = append(bars, bar)
 	}
-	return bars, note, nil
+	forecasts, err := s.Reports.Forecasts(v.ctx, v.tenant.ID, counters)
+	for i, forecast := range forecasts {
+		bars[measured[i]].Forecast = forecast.Spend
+		if forecast.RunsOutAt != nil {
+			bars[measured[i]].RunsOutAt = forecast.RunsOutAt.In(zone)
+		}
+	}
+	return bars, note, err
 }
 
-func (s *console) measure(v *visit, budget policy.Budget, zone *time.Location, bar *ui.Budget) error {
-	subject := ""
-	if budget.Each {
-		subject = budget.Subject
-	}
-	status, err := s.Enforce.Status(v.ctx, v.tenant.ID, budget.Name, subject)
-	if err != nil {
-		return err
-	}
+func withStatus(bar ui.Budget, status enforce.Status, zone *time.Location) ui.Budget {
+	amount := func(text money.Decimal) money.Amount { return money.Amount(smallest(policy.MeterCost, text)) }
+	bar.Subject, bar.Amount, bar.Spent, bar.Held = status.Subject, amount(status.Amount), amount(status.Used), amount(status.Held)
 	if status.ResetsAt != nil {
 		bar.ResetsAt = status.ResetsAt.In(zone)
 	}
-	var errs [3]error
-	bar.Amount, errs[0] = money.Parse(string(status.Amount))
-	bar.Spent, errs[1] = money.Parse(string(status.Used))
-	bar.Held, errs[2] = money.Parse(string(status.Held))
-	return fault.First(errs[:]...)
+	return bar
 }
 
 func whoseBudget(kind policy.ScopeKind, subject string) string {

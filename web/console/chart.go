@@ -15,7 +15,7 @@ import (
 func (l lens) blankChart() (ui.Chart, []calendar.Period) {
 	by := l.interval()
 	chart := ui.Chart{
-		ID: "chart", Title: l.metric.label() + " by " + string(by), Category: capital(by), Measure: l.metric.label(), Unit: l.metric.unit(),
+		ID: "chart", Title: l.metric.label() + " by " + string(by), Category: sentenceCase(string(by)), Measure: l.metric.label(), Unit: l.metric.unit(),
 		Blank: "No " + strings.ToLower(l.metric.label()) + " in this period", Toggles: []ui.Toggle{l.intervalToggle()},
 	}
 	whole, within := l.intervals()
@@ -60,7 +60,7 @@ func (l lens) intervalToggle() ui.Toggle {
 	toggle, current := ui.Toggle{Label: "Interval"}, l.interval()
 	for _, l.by = range timeDimensions() {
 		if l.fits(l.by) {
-			toggle.Links = append(toggle.Links, ui.NavLink{Label: capital(l.by), URL: l.url(), Current: l.by == current})
+			toggle.Links = append(toggle.Links, ui.NavLink{Label: sentenceCase(string(l.by)), URL: l.url(), Current: l.by == current})
 		}
 	}
 	return toggle
@@ -72,7 +72,7 @@ func (l lens) stackToggle(group report.Dimension) ui.Toggle {
 		chosen.tokensByGroup = byGroup
 		return ui.NavLink{Label: label, URL: chosen.url(), Current: byGroup == l.tokensByGroup}
 	}
-	return ui.Toggle{Label: "Stacked by", Links: []ui.NavLink{link("Class", false), link(capital(group), true)}}
+	return ui.Toggle{Label: "Stacked by", Links: []ui.NavLink{link("Class", false), link(sentenceCase(string(group)), true)}}
 }
 
 // chart draws the lens's metric, stacked from the leaders and the rest, or for tokens from their classes.

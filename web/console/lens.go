@@ -25,7 +25,7 @@ func (m metric) label() string {
 	if m == spendMetric {
 		return "Spend"
 	}
-	return capital(string(m))
+	return sentenceCase(string(m))
 }
 
 // ranking is what names are ranked by while the chart shows the metric.
@@ -46,8 +46,6 @@ func (m metric) unit() ui.Unit {
 	}
 	return ""
 }
-
-func capital[T ~string](word T) string { return strings.ToUpper(string(word[:1])) + string(word[1:]) }
 
 // lens is how a page looks at usage. All of it is in the page's address, so a changed copy is a link.
 type lens struct {

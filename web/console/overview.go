@@ -2,10 +2,8 @@ package console
 
 import (
 	"cmp"
-	"net/http"
 
 	"github.com/weir/weir/internal/policy"
-	"github.com/weir/weir/internal/report"
 	"github.com/weir/weir/views"
 )
 
@@ -32,20 +30,11 @@ func (s *console) renderOverview(v *visit, f focus) error {
 	return f.logged(v.render(f.status(), views.OverviewPage(page)))
 }
 
-func (s *console) refreshOverview(v *visit) error {
-	now, err := s.standing(v)
-	if err != nil {
-		return err
-	}
-	return v.render(http.StatusOK, views.OverviewRefresh(now))
-}
-
 func (s *console) overview(v *visit, f focus) (page views.Overview, err error) {
 	path := tenantPath(v.tenant.Name)
-	page = views.Overview{
-		Frame: v.frame(titleOf(v.tenant), path), LiveURL: path + "/live", Disabled: v.tenant.Disabled,
-		Title: titleOf(v.tenant), Subtitle: "Days and months in " + v.tenant.TimeZone,
-	}
+	live := s.overviewLens(v)
+	live.path = v.path("live")
+	page = views.Overview{Frame: v.frame(titleOf(v.tenant), path), LiveURL: live.url(), Disabled: v.tenant.Disabled, Title: titleOf(v.tenant)}
 	if page.Now, err = s.standing(v); err != nil {
 		return page, err
 	}
@@ -58,19 +47,4 @@ func (s *console) overview(v *visit, f focus) (page views.Overview, err error) {
 	}
 	page.Forms, err = s.overviewForms(v, f)
 	return page, err
-}
-
-func (s *console) standing(v *visit) (now views.Standing, err error) {
-	usage, err := s.summary(v, s.lens(v, v.path(), report.Filter{}), report.Model)
-	if err != nil {
-		return now, err
-	}
-	now = views.Standing{Trend: usage.Trend, MayChange: v.account.MayChange()}
-	if now.Budgets, now.BudgetsNote, err = s.budgets(v, v.days.Zone); err != nil {
-		return now, err
-	}
-	if len(usage.Breakdowns) == 0 && now.MayChange {
-		now.Steps, err = s.firstSteps(v, len(now.Budgets) > 0)
-	}
-	return now, err
 }

@@ -18,6 +18,7 @@ func (s *console) routes() []route {
 		s.signInRoutes(),
 
 		s.overviewRoutes(),
+		s.usageRoutes(),
 
 		s.peopleRoutes(),
 

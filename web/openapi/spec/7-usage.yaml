@@ -2,14 +2,15 @@ paths:
   /admin/v1/tenants/{tenant}/limits/{name}/status:
     parameters:
       - &tenant {$ref: "#/components/parameters/Tenant"}
-      - {name: name, in: path, required: true, description: "NAME, tier.TIER.NAME or plan.NAME.", schema: {type: string}}
+      - &limitName {name: name, in: path, required: true, description: "NAME, tier.TIER.NAME or plan.NAME.", schema: {type: string}}
     get:
       tags: [Usage]
       operationId: getLimitStatus
       summary: How much of a limit is used and held
       security: &security [{operatorToken: []}, {key: []}]
       parameters:
-        - name: subject
+        - &subject
+          name: subject
           in: query
           description: The bare name of a team, user, key or run, when the limit has a counter for each.
           schema: {type: string}
@@ -18,6 +19,26 @@ paths:
           description: The counter now. The amount includes grants.
           content: {application/json: {schema: {$ref: "#/components/schemas/LimitStatus"}}}
         default: &error {$ref: "#/components/responses/Error"}
+  /admin/v1/tenants/{tenant}/limits/{name}/forecast:
+    parameters: [*tenant, *limitName]
+    get:
+      tags: [Usage]
+      operationId: getLimitForecast
+      summary: Where a budget is heading
+      security: *security
+      parameters: [*subject]
+      responses:
+        "200":
+          description: Both fields are null when the history is too short, or the limit is not a weekly, monthly or total budget.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [spend, runs_out_at]
+                properties:
+                  spend: {type: [string, "null"], description: The dollars that the whole period is expected to cost.}
+                  runs_out_at: {type: [string, "null"], format: date-time, description: Set if the budget is expected to be gone before it resets.}
+        default: *error
   /admin/v1/tenants/{tenant}/holds:
     parameters: [*tenant]
     get:
@@ -77,7 +98,7 @@ paths:
         - &model {name: model, in: query, schema: {type: string}}
         - &provider {name: provider, in: query, schema: {type: string}}
         - &tier {name: tier, in: query, schema: {type: string}}
-        - &sort {name: sort, in: query, description: Puts the dearest first., schema: {type: string, enum: [cost]}}
+        - {name: sort, in: query, description: Puts the rows with most of it first., schema: {type: string, enum: [cost, tokens, requests]}}
         - {name: format, in: query, description: "With csv the answer is a file of every row, without a total.", schema: {type: string, enum: [json, csv]}}
         - *cursor
         - *pageSize
@@ -114,7 +135,7 @@ paths:
         - *tier
         - {name: run, in: query, schema: {type: string}}
         - {name: id, in: query, description: Selects the events of one call., schema: {type: string, format: uuid}}
-        - *sort
+        - {name: sort, in: query, description: Puts the dearest first., schema: {type: string, enum: [cost]}}
         - *cursor
         - *pageSize
       responses:

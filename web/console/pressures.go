@@ -1,0 +1,85 @@
+package console
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/weir/weir/internal/calendar"
+	"github.com/weir/weir/internal/enforce"
+	"github.com/weir/weir/internal/fault"
+	"github.com/weir/weir/internal/policy"
+	"github.com/weir/weir/internal/refusal"
+	"github.com/weir/weir/views"
+	"github.com/weir/weir/views/ui"
+	"github.com/weir/weir/web/middleware"
+)
+
+const nearShown, refusersShown = 5, 3
+
+// pressures lists what is close to a limit, beside the budgets that are drawn already, and the limits that refused in the last day.
+func (s *console) pressures(v *visit, drawn []ui.Budget) (p views.Pressures, err error) {
+	near, err := s.Enforce.NearLimits(v.ctx, v.tenant.ID, v.account.Team, nearShown+len(drawn))
+	if p.Unread = err != nil && middleware.Fault(err).Code == fault.Unavailable; err != nil && !p.Unread {
+		return p, err
+	}
+	near = slices.DeleteFunc(near, func(status enforce.Status) bool {
+		return slices.ContainsFunc(drawn, func(b ui.Budget) bool { return b.Name == status.Name && b.Subject == status.Subject })
+	})
+	near = near[:min(len(near), nearShown)]
+
+	counts, err := s.Refusals.Counts(v.ctx, v.tenant.ID, calendar.Period{Start: s.Now().Add(-24 * time.Hour), End: s.Now().Add(time.Minute)}, s.overviewLens(v).filter.Team)
+	if err != nil {
+		return p, err
+	}
+	refusers := slices.DeleteFunc(counts.ByLimit, func(c refusal.LimitCount) bool { return c.Refused == 0 || c.Limit == "" })
+	refusers = refusers[:min(len(refusers), refusersShown)]
+
+	var names []string
+	for _, status := range near {
+		names = append(names, status.Name)
+	}
+	for _, count := range refusers {
+		names = append(names, count.Limit)
+	}
+	limits, err := s.Policy.FindLimits(v.ctx, v.tenant, names...)
+	for _, status := range near {
+		if limit, found := limits[status.Name]; found {
+			p.Near = append(p.Near, nearPressure(v, limit, status))
+		}
+	}
+	for _, count := range refusers {
+		row := views.Pressure{Title: count.Limit, Badge: ui.Count(count.Refused).Short, URL: withQuery(v.path("requests", "refusals"), "limit_name", count.Limit)}
+		if limit, found := limits[count.Limit]; found && (v.account.Team == "" || limit.Kind != policy.ScopeTenant) {
+			row.Detail = sentenceOf(limit)
+		}
+		p.Refused = append(p.Refused, row)
+	}
+	return p, err
+}
+
+func nearPressure(v *visit, limit policy.Placed, status enforce.Status) views.Pressure {
+	kind, subject, _ := strings.Cut(status.Subject, ":")
+	row := views.Pressure{
+		Title: whom(policy.Placed{Kind: policy.ScopeKind(kind), Subject: subject}), Badge: strconv.FormatInt(status.Percent, 10) + "%", Tone: ui.Warn,
+		Detail: measured(limit.Meter, status.Remaining).Short + " left of " + quantity(limit.Meter, status.Amount) + " " + windowOf(limit.Limit),
+	}
+	if status.Percent >= 99 {
+		row.Tone = ui.Danger
+	}
+	// A call with no user counts as its key, which a limit's page cannot name.
+	if !limit.CountsEach() || kind != string(limit.Kind) {
+		subject = ""
+	}
+	row.URL = limitOrTeamPath(v, limit.FullName, subject)
+	return row
+}
+
+// limitOrTeamPath leads a viewer who is held to a team to its page, which has the limits that they may see.
+func limitOrTeamPath(v *visit, fullName, subject string) string {
+	if v.account.Team != "" {
+		return v.path("teams", v.account.Team)
+	}
+	return limitPath(v, fullName, subject)
+}
