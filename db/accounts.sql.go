@@ -9,8 +9,19 @@ import (
 	"context"
 )
 
+const accountAdminCount = `-- name: AccountAdminCount :one
+SELECT count(*) FROM accounts WHERE tenant_id = $1::bigint AND role = 'admin'
+`
+
+func (q *Queries) AccountAdminCount(ctx context.Context, tenantID int64) (int64, error) {
+	row := q.db.QueryRow(ctx, accountAdminCount, tenantID)
+	var count int64
+	err := row.Scan(&count)
+	return count, err
+}
+
 const accountByEmail = `-- name: AccountByEmail :one
-SELECT accounts.id, accounts.email, accounts.password_hash, accounts.role, accounts.tenant_id, accounts.team, accounts.created_at, coalesce(tenants.name, '')::text AS tenant
+SELECT accounts.id, accounts.email, accounts.password_hash, accounts.role, accounts.tenant_id, accounts.team, accounts.created_at, accounts.signed_in_at, coalesce(tenants.name, '')::text AS tenant
 FROM accounts LEFT JOIN tenants ON tenants.id = accounts.tenant_id
 WHERE email = $1
 `
@@ -31,9 +42,19 @@ func (q *Queries) AccountByEmail(ctx context.Context, email string) (AccountByEm
 		&i.Account.TenantID,
 		&i.Account.Team,
 		&i.Account.CreatedAt,
+		&i.Account.SignedInAt,
 		&i.Tenant,
 	)
 	return i, err
+}
+
+const accountDelete = `-- name: AccountDelete :exec
+DELETE FROM accounts WHERE id = $1
+`
+
+func (q *Queries) AccountDelete(ctx context.Context, id int64) error {
+	_, err := q.db.Exec(ctx, accountDelete, id)
+	return err
 }
 
 const accountHome = `-- name: AccountHome :one
@@ -69,12 +90,65 @@ func (q *Queries) AccountOperatorCount(ctx context.Context) (int64, error) {
 	return count, err
 }
 
+const accountSetPassword = `-- name: AccountSetPassword :one
+UPDATE accounts SET password_hash = $1 WHERE id = $2 AND password_hash = $3 RETURNING id, email, password_hash, role, tenant_id, team, created_at, signed_in_at
+`
+
+type AccountSetPasswordParams struct {
+	PasswordHash string
+	ID           int64
+	OldHash      string
+}
+
+// Changes nothing if the password has changed since it was read.
+func (q *Queries) AccountSetPassword(ctx context.Context, arg AccountSetPasswordParams) (Account, error) {
+	row := q.db.QueryRow(ctx, accountSetPassword, arg.PasswordHash, arg.ID, arg.OldHash)
+	var i Account
+	err := row.Scan(
+		&i.ID,
+		&i.Email,
+		&i.PasswordHash,
+		&i.Role,
+		&i.TenantID,
+		&i.Team,
+		&i.CreatedAt,
+		&i.SignedInAt,
+	)
+	return i, err
+}
+
+const accountSetRole = `-- name: AccountSetRole :one
+UPDATE accounts SET role = $1, team = $2 WHERE id = $3 RETURNING id, email, password_hash, role, tenant_id, team, created_at, signed_in_at
+`
+
+type AccountSetRoleParams struct {
+	Role string
+	Team *string
+	ID   int64
+}
+
+func (q *Queries) AccountSetRole(ctx context.Context, arg AccountSetRoleParams) (Account, error) {
+	row := q.db.QueryRow(ctx, accountSetRole, arg.Role, arg.Team, arg.ID)
+	var i Account
+	err := row.Scan(
+		&i.ID,
+		&i.Email,
+		&i.PasswordHash,
+		&i.Role,
+		&i.TenantID,
+		&i.Team,
+		&i.CreatedAt,
+		&i.SignedInAt,
+	)
+	return i, err
+}
+
 const accountUpsert = `-- name: AccountUpsert :one
 INSERT INTO accounts (email, password_hash, role, tenant_id, team)
 VALUES ($1, $2, $3, $4, $5)
 ON CONFLICT (email) DO UPDATE
 SET password_hash = excluded.password_hash, role = excluded.role, tenant_id = excluded.tenant_id, team = excluded.team
-RETURNING id, email, password_hash, role, tenant_id, team, created_at
+RETURNING id, email, password_hash, role, tenant_id, team, created_at, signed_in_at
 `
 
 type AccountUpsertParams struct {
@@ -102,6 +176,7 @@ func (q *Queries) AccountUpsert(ctx context.Context, arg AccountUpsertParams) (A
 		&i.TenantID,
 		&i.Team,
 		&i.CreatedAt,
+		&i.SignedInAt,
 	)
 	return i, err
 }
@@ -113,4 +188,50 @@ SELECT pg_advisory_xact_lock(hashtext('weir.accounts'))
 func (q *Queries) AccountsLock(ctx context.Context) error {
 	_, err := q.db.Exec(ctx, accountsLock)
 	return err
+}
+
+const accountsOfTenant = `-- name: AccountsOfTenant :many
+SELECT id, email, password_hash, role, tenant_id, team, created_at, signed_in_at FROM accounts
+WHERE tenant_id = $1::bigint AND email >= $2::text AND strpos(email, $3::text) > 0 ORDER BY email LIMIT $4
+`
+
+type AccountsOfTenantParams struct {
+	TenantID int64
+	First    string
+	Search   string
+	Size     int32
+}
+
+func (q *Queries) AccountsOfTenant(ctx context.Context, arg AccountsOfTenantParams) ([]Account, error) {
+	rows, err := q.db.Query(ctx, accountsOfTenant,
+		arg.TenantID,
+		arg.First,
+		arg.Search,
+		arg.Size,
+	)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []Account
+	for rows.Next() {
+		var i Account
+		if err := rows.Scan(
+			&i.ID,
+			&i.Email,
+			&i.PasswordHash,
+			&i.Role,
+			&i.TenantID,
+			&i.Team,
+			&i.CreatedAt,
+			&i.SignedInAt,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
 }

@@ -47,58 +47,40 @@ func (q *Queries) AuditInsert(ctx context.Context, arg AuditInsertParams) error 
 }
 
 const auditList = `-- name: AuditList :many
-SELECT id, tenant_id, tenant, at, actor, action, kind, name, before, after, trace_id FROM audit_entries WHERE id <= $1 ORDER BY id DESC LIMIT $2
+SELECT id, tenant_id, tenant, at, actor, action, kind, name, before, after, trace_id FROM audit_entries
+WHERE id <= $1
+  AND ($2::bigint = 0 OR tenant_id = $2::bigint)
+  AND ($3::text = '' OR kind = $3::text)
+  AND ($4::text = '' OR strpos(lower(actor), lower($4::text)) > 0)
+  AND ($5::text = '' OR strpos(lower(name), lower($5::text)) > 0)
+  AND ($6::timestamptz IS NULL OR at >= $6::timestamptz)
+  AND ($7::timestamptz IS NULL OR at < $7::timestamptz)
+ORDER BY id DESC LIMIT $8
 `
 
 type AuditListParams struct {
-	Newest int64
-	Size   int32
-}
-
-func (q *Queries) AuditList(ctx context.Context, arg AuditListParams) ([]AuditEntry, error) {
-	rows, err := q.db.Query(ctx, auditList, arg.Newest, arg.Size)
-	if err != nil {
-		return nil, err
-	}
-	defer rows.Close()
-	var items []AuditEntry
-	for rows.Next() {
-		var i AuditEntry
-		if err := rows.Scan(
-			&i.ID,
-			&i.TenantID,
-			&i.Tenant,
-			&i.At,
-			&i.Actor,
-			&i.Action,
-			&i.Kind,
-			&i.Name,
-			&i.Before,
-			&i.After,
-			&i.TraceID,
-		); err != nil {
-			return nil, err
-		}
-		items = append(items, i)
-	}
-	if err := rows.Err(); err != nil {
-		return nil, err
-	}
-	return items, nil
-}
-
-const auditListOfTenant = `-- name: AuditListOfTenant :many
-SELECT id, tenant_id, tenant, at, actor, action, kind, name, before, after, trace_id FROM audit_entries WHERE tenant_id = $1::bigint AND id <= $2 ORDER BY id DESC LIMIT $3
-`
-
-type AuditListOfTenantParams struct {
-	TenantID int64
 	Newest   int64
+	TenantID int64
+	Kind     string
+	Actor    string
+	Name     string
+	Since    *time.Time
+	Until    *time.Time
 	Size     int32
 }
 
-func (q *Queries) AuditListOfTenant(ctx context.Context, arg AuditListOfTenantParams) ([]AuditEntry, error) {
-	rows, err := q.db.Query(ctx, auditListOfTenant, arg.TenantID, arg.Newest, arg.Size)
+// A filter that is zero or empty lets everything through.
+func (q *Queries) AuditList(ctx context.Context, arg AuditListParams) ([]AuditEntry, error) {
+	rows, err := q.db.Query(ctx, auditList,
+		arg.Newest,
+		arg.TenantID,
+		arg.Kind,
+		arg.Actor,
+		arg.Name,
+		arg.Since,
+		arg.Until,
+		arg.Size,
+	)
 	if err != nil {
 		return nil, err
 	}

@@ -18,6 +18,7 @@ type Account struct {
 	TenantID     *int64
 	Team         *string
 	CreatedAt    time.Time
+	SignedInAt   *time.Time
 }
 
 type AuditEntry struct {
@@ -80,6 +81,16 @@ type Grant struct {
 	CreatedAt time.Time
 }
 
+type Invitation struct {
+	TenantID  int64
+	Email     string
+	TokenHash []byte
+	Role      string
+	Team      *string
+	MadeBy    string
+	ExpiresAt time.Time
+}
+
 type Key struct {
 	TenantID   int64
 	Name       string
@@ -133,6 +144,16 @@ type Plan struct {
 	Name     string
 	Weight   int64
 	Features []byte
+}
+
+type Session struct {
+	TokenHash []byte
+	AccountID int64
+	ExpiresAt time.Time
+	EndsAt    time.Time
+	UsedAt    time.Time
+	Browser   string
+	Address   string
 }
 
 type Team struct {

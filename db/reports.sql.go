@@ -52,3 +52,87 @@ func (q *Queries) ReportExtent(ctx context.Context, arg ReportExtentParams) (Rep
 	err := row.Scan(&i.Earliest, &i.Latest)
 	return i, err
 }
+
+const reportTenants = `-- name: ReportTenants :many
+SELECT id, name, display_name, plan, time_zone, month_starts_on, default_tier, on_expiry, disabled, calendar_version, created_at FROM tenants ORDER BY name
+`
+
+func (q *Queries) ReportTenants(ctx context.Context) ([]Tenant, error) {
+	rows, err := q.db.Query(ctx, reportTenants)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []Tenant
+	for rows.Next() {
+		var i Tenant
+		if err := rows.Scan(
+			&i.ID,
+			&i.Name,
+			&i.DisplayName,
+			&i.Plan,
+			&i.TimeZone,
+			&i.MonthStartsOn,
+			&i.DefaultTier,
+			&i.OnExpiry,
+			&i.Disabled,
+			&i.CalendarVersion,
+			&i.CreatedAt,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const reportTenantsSpend = `-- name: ReportTenantsSpend :many
+SELECT m.tenant_id::bigint AS tenant_id, sums.this_month, sums.last_month
+FROM (SELECT unnest($1::bigint[]) AS tenant_id, unnest($2::timestamptz[]) AS last_start,
+             unnest($3::timestamptz[]) AS start, unnest($4::timestamptz[]) AS finish) AS m,
+     LATERAL (SELECT least(coalesce(sum(r.cost) FILTER (WHERE r.start >= m.start), 0), 9223372036854775807)::bigint AS this_month,
+                     least(coalesce(sum(r.cost) FILTER (WHERE r.start < m.start), 0), 9223372036854775807)::bigint AS last_month
+              FROM rollups AS r WHERE r.tenant_id = m.tenant_id AND r.level = 2 AND r.start >= m.last_start AND r.start < m.finish) AS sums
+`
+
+type ReportTenantsSpendParams struct {
+	TenantIds  []int64
+	LastStarts []time.Time
+	Starts     []time.Time
+	Ends       []time.Time
+}
+
+type ReportTenantsSpendRow struct {
+	TenantID  int64
+	ThisMonth int64
+	LastMonth int64
+}
+
+// Each tenant comes with the bounds of its own two months.
+func (q *Queries) ReportTenantsSpend(ctx context.Context, arg ReportTenantsSpendParams) ([]ReportTenantsSpendRow, error) {
+	rows, err := q.db.Query(ctx, reportTenantsSpend,
+		arg.TenantIds,
+		arg.LastStarts,
+		arg.Starts,
+		arg.Ends,
+	)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []ReportTenantsSpendRow
+	for rows.Next() {
+		var i ReportTenantsSpendRow
+		if err := rows.Scan(&i.TenantID, &i.ThisMonth, &i.LastMonth); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}

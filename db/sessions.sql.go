@@ -11,7 +11,7 @@ import (
 )
 
 const sessionAccount = `-- name: SessionAccount :one
-SELECT accounts.id, accounts.email, accounts.password_hash, accounts.role, accounts.tenant_id, accounts.team, accounts.created_at, coalesce(tenants.name, '')::text AS tenant, sessions.expires_at, sessions.ends_at
+SELECT accounts.id, accounts.email, accounts.password_hash, accounts.role, accounts.tenant_id, accounts.team, accounts.created_at, accounts.signed_in_at, coalesce(tenants.name, '')::text AS tenant, sessions.used_at, sessions.ends_at
 FROM sessions JOIN accounts ON accounts.id = sessions.account_id LEFT JOIN tenants ON tenants.id = accounts.tenant_id
 WHERE token_hash = $1 AND sessions.expires_at > $2
 `
@@ -22,10 +22,10 @@ type SessionAccountParams struct {
 }
 
 type SessionAccountRow struct {
-	Account   Account
-	Tenant    string
-	ExpiresAt time.Time
-	EndsAt    time.Time
+	Account Account
+	Tenant  string
+	UsedAt  time.Time
+	EndsAt  time.Time
 }
 
 func (q *Queries) SessionAccount(ctx context.Context, arg SessionAccountParams) (SessionAccountRow, error) {
@@ -39,8 +39,9 @@ func (q *Queries) SessionAccount(ctx context.Context, arg SessionAccountParams) 
 		&i.Account.TenantID,
 		&i.Account.Team,
 		&i.Account.CreatedAt,
+		&i.Account.SignedInAt,
 		&i.Tenant,
-		&i.ExpiresAt,
+		&i.UsedAt,
 		&i.EndsAt,
 	)
 	return i, err
@@ -56,29 +57,35 @@ func (q *Queries) SessionDelete(ctx context.Context, tokenHash []byte) error {
 }
 
 const sessionExtend = `-- name: SessionExtend :exec
-UPDATE sessions SET expires_at = $1 WHERE token_hash = $2
+UPDATE sessions SET expires_at = $1, used_at = $2 WHERE token_hash = $3
 `
 
 type SessionExtendParams struct {
 	ExpiresAt time.Time
+	UsedAt    time.Time
 	TokenHash []byte
 }
 
 func (q *Queries) SessionExtend(ctx context.Context, arg SessionExtendParams) error {
-	_, err := q.db.Exec(ctx, sessionExtend, arg.ExpiresAt, arg.TokenHash)
+	_, err := q.db.Exec(ctx, sessionExtend, arg.ExpiresAt, arg.UsedAt, arg.TokenHash)
 	return err
 }
 
 const sessionInsert = `-- name: SessionInsert :execrows
-INSERT INTO sessions (token_hash, account_id, expires_at, ends_at)
-SELECT $1::bytea, id, $2::timestamptz, $3::timestamptz
-FROM accounts WHERE id = $4 AND password_hash = $5 FOR SHARE
+WITH owner AS (
+    UPDATE accounts SET signed_in_at = $4::timestamptz WHERE id = $7 AND password_hash = $8 RETURNING id)
+INSERT INTO sessions (token_hash, account_id, expires_at, ends_at, used_at, browser, address)
+SELECT $1::bytea, id, $2::timestamptz, $3::timestamptz, $4::timestamptz, $5::text, $6::text
+FROM owner
 `
 
 type SessionInsertParams struct {
 	TokenHash    []byte
 	ExpiresAt    time.Time
 	EndsAt       time.Time
+	Now          time.Time
+	Browser      string
+	Address      string
 	AccountID    int64
 	PasswordHash string
 }
@@ -89,6 +96,9 @@ func (q *Queries) SessionInsert(ctx context.Context, arg SessionInsertParams) (i
 		arg.TokenHash,
 		arg.ExpiresAt,
 		arg.EndsAt,
+		arg.Now,
+		arg.Browser,
+		arg.Address,
 		arg.AccountID,
 		arg.PasswordHash,
 	)
@@ -100,7 +110,7 @@ func (q *Queries) SessionInsert(ctx context.Context, arg SessionInsertParams) (i
 
 const sessionsDeleteOfAccount = `-- name: SessionsDeleteOfAccount :exec
 DELETE FROM sessions WHERE token_hash IN (
-    SELECT own.token_hash FROM sessions own WHERE own.account_id = $1 ORDER BY own.expires_at DESC OFFSET $2)
+    SELECT own.token_hash FROM sessions own WHERE own.account_id = $1 ORDER BY own.used_at DESC OFFSET $2)
 `
 
 type SessionsDeleteOfAccountParams struct {
@@ -112,6 +122,44 @@ type SessionsDeleteOfAccountParams struct {
 func (q *Queries) SessionsDeleteOfAccount(ctx context.Context, arg SessionsDeleteOfAccountParams) error {
 	_, err := q.db.Exec(ctx, sessionsDeleteOfAccount, arg.AccountID, arg.Spare)
 	return err
+}
+
+const sessionsOfAccount = `-- name: SessionsOfAccount :many
+SELECT sessions.token_hash, sessions.account_id, sessions.expires_at, sessions.ends_at, sessions.used_at, sessions.browser, sessions.address FROM sessions JOIN accounts ON accounts.id = sessions.account_id
+WHERE accounts.email = $1 AND sessions.expires_at > $2 ORDER BY sessions.used_at DESC
+`
+
+type SessionsOfAccountParams struct {
+	Email string
+	Now   time.Time
+}
+
+func (q *Queries) SessionsOfAccount(ctx context.Context, arg SessionsOfAccountParams) ([]Session, error) {
+	rows, err := q.db.Query(ctx, sessionsOfAccount, arg.Email, arg.Now)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []Session
+	for rows.Next() {
+		var i Session
+		if err := rows.Scan(
+			&i.TokenHash,
+			&i.AccountID,
+			&i.ExpiresAt,
+			&i.EndsAt,
+			&i.UsedAt,
+			&i.Browser,
+			&i.Address,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
 }
 
 const sessionsPrune = `-- name: SessionsPrune :exec

@@ -19,3 +19,20 @@ VALUES (@email, @password_hash, @role, @tenant_id, @team)
 ON CONFLICT (email) DO UPDATE
 SET password_hash = excluded.password_hash, role = excluded.role, tenant_id = excluded.tenant_id, team = excluded.team
 RETURNING *;
+
+-- name: AccountsOfTenant :many
+SELECT * FROM accounts
+WHERE tenant_id = @tenant_id::bigint AND email >= @first::text AND strpos(email, @search::text) > 0 ORDER BY email LIMIT @size;
+
+-- name: AccountAdminCount :one
+SELECT count(*) FROM accounts WHERE tenant_id = @tenant_id::bigint AND role = 'admin';
+
+-- name: AccountSetRole :one
+UPDATE accounts SET role = @role, team = @team WHERE id = @id RETURNING *;
+
+-- name: AccountSetPassword :one
+-- Changes nothing if the password has changed since it was read.
+UPDATE accounts SET password_hash = @password_hash WHERE id = @id AND password_hash = @old_hash RETURNING *;
+
+-- name: AccountDelete :exec
+DELETE FROM accounts WHERE id = @id;

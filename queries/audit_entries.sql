@@ -7,7 +7,13 @@ FROM (SELECT unnest(@actions::text[]) AS action, unnest(@names::text[]) AS name,
              unnest(@befores::text[]) AS before, unnest(@afters::text[]) AS after) c;
 
 -- name: AuditList :many
-SELECT * FROM audit_entries WHERE id <= @newest ORDER BY id DESC LIMIT @size;
-
--- name: AuditListOfTenant :many
-SELECT * FROM audit_entries WHERE tenant_id = @tenant_id::bigint AND id <= @newest ORDER BY id DESC LIMIT @size;
+-- A filter that is zero or empty lets everything through.
+SELECT * FROM audit_entries
+WHERE id <= @newest
+  AND (@tenant_id::bigint = 0 OR tenant_id = @tenant_id::bigint)
+  AND (@kind::text = '' OR kind = @kind::text)
+  AND (@actor::text = '' OR strpos(lower(actor), lower(@actor::text)) > 0)
+  AND (@name::text = '' OR strpos(lower(name), lower(@name::text)) > 0)
+  AND (sqlc.narg(since)::timestamptz IS NULL OR at >= sqlc.narg(since)::timestamptz)
+  AND (sqlc.narg(until)::timestamptz IS NULL OR at < sqlc.narg(until)::timestamptz)
+ORDER BY id DESC LIMIT @size;

@@ -8,3 +8,15 @@ FROM (SELECT r.start FROM rollups AS r WHERE r.tenant_id = @tenant_id AND r.leve
       ORDER BY r.start LIMIT 1) AS earliest,
      (SELECT r.start FROM rollups AS r WHERE r.tenant_id = @tenant_id AND r.level = 1 AND r.start >= @since AND r.start < @until
       ORDER BY r.start DESC LIMIT 1) AS latest;
+
+-- name: ReportTenants :many
+SELECT * FROM tenants ORDER BY name;
+
+-- name: ReportTenantsSpend :many
+-- Each tenant comes with the bounds of its own two months.
+SELECT m.tenant_id::bigint AS tenant_id, sums.this_month, sums.last_month
+FROM (SELECT unnest(@tenant_ids::bigint[]) AS tenant_id, unnest(@last_starts::timestamptz[]) AS last_start,
+             unnest(@starts::timestamptz[]) AS start, unnest(@ends::timestamptz[]) AS finish) AS m,
+     LATERAL (SELECT least(coalesce(sum(r.cost) FILTER (WHERE r.start >= m.start), 0), 9223372036854775807)::bigint AS this_month,
+                     least(coalesce(sum(r.cost) FILTER (WHERE r.start < m.start), 0), 9223372036854775807)::bigint AS last_month
+              FROM rollups AS r WHERE r.tenant_id = m.tenant_id AND r.level = 2 AND r.start >= m.last_start AND r.start < m.finish) AS sums;

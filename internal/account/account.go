@@ -1,5 +1,5 @@
 // Package account knows who may use the console: accounts and their roles, passwords,
-// sessions, the sign-in throttle and the first operator's setup link.
+// sessions, the sign-in throttle, and the one-time links that set up, invite and reset a password.
 //
 // All of its state is in Postgres, so every node gives the same answer and sign-in works while Redis is down.
 package account
@@ -79,10 +79,11 @@ func New(pool *pgxpool.Pool, now func() time.Time) *Service {
 
 const pruneRows = 10_000
 
-// Prune is one bounded pass that deletes expired sessions and forgiven sign-in attempts.
+// Prune is one bounded pass that deletes expired sessions, long-expired invitations and forgiven sign-in attempts.
 func (s *Service) Prune(ctx context.Context) error {
 	return errors.Join(
 		s.queries.SessionsPrune(ctx, db.SessionsPruneParams{Now: s.now(), Most: pruneRows}),
+		s.queries.InvitationsPrune(ctx, s.now().Add(-expiredInvitationsKept)),
 		s.queries.SignInBucketsPrune(ctx, db.SignInBucketsPruneParams{Now: s.now(), Most: pruneRows}),
 	)
 }

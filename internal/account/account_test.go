@@ -162,10 +162,10 @@ func TestEverySetupLinkWorksUntilOneIsUsed(t *testing.T) {
 		f.want(errs[i], "")
 	}
 	for _, wrong := range []string{"", tokens[0][1:]} {
-		_, err := f.Setup(t.Context(), wrong, ana, password)
+		_, err := f.Setup(t.Context(), wrong, ana, password, Client{})
 		f.want(err, fault.NotFound)
 	}
-	_, err := f.Setup(t.Context(), tokens[0], ana, "short")
+	_, err := f.Setup(t.Context(), tokens[0], ana, "short", Client{})
 	f.want(err, fault.InvalidRequest)
 	for _, token := range tokens {
 		f.want(f.CheckSetupToken(t.Context(), token), "")
@@ -173,7 +173,9 @@ func TestEverySetupLinkWorksUntilOneIsUsed(t *testing.T) {
 
 	var racers sync.WaitGroup
 	for i, node := range nodes {
-		racers.Go(func() { _, errs[i] = node.Setup(t.Context(), tokens[i], fmt.Sprintf("op%d@example.com", i), password) })
+		racers.Go(func() {
+			_, errs[i] = node.Setup(t.Context(), tokens[i], fmt.Sprintf("op%d@example.com", i), password, Client{})
+		})
 	}
 	racers.Wait()
 	f.wantText("SELECT count(*) FROM accounts JOIN sessions ON account_id = id WHERE role = 'operator'", "1")

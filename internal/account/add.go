@@ -11,7 +11,19 @@ import (
 	"github.com/weir/weir/internal/fault"
 )
 
-const auditKind = "account"
+// The kinds of audit entry that this package writes.
+const (
+	KindAccount    = "account"
+	KindInvitation = "invitation"
+	KindResetLink  = "reset_link"
+)
+
+// accountEvent is an account in the audit log, after something that its fields do not show.
+type accountEvent struct {
+	Account
+	PasswordSet bool `json:"password_set,omitempty"`
+	SignedOut   bool `json:"signed_out,omitempty"`
+}
 
 // Spec is an account as it should be.
 type Spec struct {
@@ -89,8 +101,13 @@ func (s *Service) save(ctx context.Context, tx pgx.Tx, spec Spec, passwordHash s
 	if err != nil {
 		return row, false, err
 	}
-	if err := q.SessionsDeleteOfAccount(ctx, db.SessionsDeleteOfAccountParams{AccountID: row.ID}); err != nil {
+	if err := lockOut(ctx, q, row.ID); err != nil {
 		return row, false, err
+	}
+	if before != nil && before.MayChange() && (before.Role != spec.Role || before.Tenant != spec.Tenant) {
+		if err := s.revokeLinksBy(ctx, tx, spec.Email); err != nil {
+			return row, false, err
+		}
 	}
 	return row, before == nil, s.record(ctx, tx, before, accountOf(row, spec.Tenant))
 }
@@ -120,17 +137,13 @@ func keepAnOperator(ctx context.Context, q *db.Queries, email string) error {
 
 // record writes a move as a deletion in one tenant's log and a creation in the other's, so that neither learns the other's name.
 func (s *Service) record(ctx context.Context, tx pgx.Tx, before *Account, after Account) error {
-	type repaired struct {
-		Account
-		PasswordSet bool `json:"password_set"`
-	}
 	change := audit.Change{Name: after.Email, After: after}
 	if before != nil && before.TenantID == after.TenantID {
-		change.Before, change.After = before, repaired{after, true}
+		change.Before, change.After = before, accountEvent{Account: after, PasswordSet: true}
 	} else if before != nil {
-		if err := audit.Record(ctx, tx, s.now(), before.TenantID, auditKind, audit.Change{Name: before.Email, Before: before}); err != nil {
+		if err := audit.Record(ctx, tx, s.now(), before.TenantID, KindAccount, audit.Change{Name: before.Email, Before: before}); err != nil {
 			return err
 		}
 	}
-	return audit.Record(ctx, tx, s.now(), after.TenantID, auditKind, change)
+	return audit.Record(ctx, tx, s.now(), after.TenantID, KindAccount, change)
 }

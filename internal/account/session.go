@@ -26,6 +26,7 @@ const (
 type Attempt struct {
 	Email, Password string
 	Address         netip.Addr
+	UserAgent       string
 	// BrowserProof is from an earlier Session in the same browser, if there was one.
 	BrowserProof string
 }
@@ -54,7 +55,7 @@ func (s *Service) SignIn(ctx context.Context, attempt Attempt) (Session, error) 
 		return Session{}, err
 	}
 	buckets := bucketsOf(attempt, email, found.Account)
-	if err := s.take(ctx, buckets); err != nil {
+	if err := s.take(ctx, buckets, "failed sign-ins"); err != nil {
 		return Session{}, err
 	}
 	right, err := s.hasher.matches(ctx, found.Account.PasswordHash, attempt.Password)
@@ -67,10 +68,10 @@ func (s *Service) SignIn(ctx context.Context, attempt Attempt) (Session, error) 
 	if err := s.forgive(ctx, buckets); err != nil {
 		return Session{}, err
 	}
-	return s.startSession(ctx, s.queries, found.Account, found.Tenant)
+	return s.startSession(ctx, s.queries, found.Account, found.Tenant, Client{attempt.Address, attempt.UserAgent})
 }
 
-func (s *Service) startSession(ctx context.Context, q *db.Queries, row db.Account, tenant string) (Session, error) {
+func (s *Service) startSession(ctx context.Context, q *db.Queries, row db.Account, tenant string, client Client) (Session, error) {
 	if err := q.SessionsDeleteOfAccount(ctx, db.SessionsDeleteOfAccountParams{AccountID: row.ID, Spare: sessionsPerAccount - 1}); err != nil {
 		return Session{}, err
 	}
@@ -78,6 +79,7 @@ func (s *Service) startSession(ctx context.Context, q *db.Queries, row db.Accoun
 	inserted, err := q.SessionInsert(ctx, db.SessionInsertParams{
 		TokenHash: hashToken(token), AccountID: row.ID, PasswordHash: row.PasswordHash,
 		ExpiresAt: now.Add(SessionIdle), EndsAt: now.Add(SessionLife),
+		Now: now, Browser: client.browser(), Address: client.address(),
 	})
 	if err != nil {
 		return Session{}, err
@@ -98,9 +100,9 @@ func (s *Service) Authenticate(ctx context.Context, token string) (Account, erro
 	if err != nil {
 		return Account{}, err
 	}
-	expires := now.Add(min(SessionIdle, found.EndsAt.Sub(now)))
-	if expires.Sub(found.ExpiresAt) >= extendStep {
-		if err := s.queries.SessionExtend(ctx, db.SessionExtendParams{TokenHash: hashToken(token), ExpiresAt: expires}); err != nil {
+	if now.Sub(found.UsedAt) >= extendStep {
+		expires := now.Add(min(SessionIdle, found.EndsAt.Sub(now)))
+		if err := s.queries.SessionExtend(ctx, db.SessionExtendParams{TokenHash: hashToken(token), ExpiresAt: expires, UsedAt: now}); err != nil {
 			return Account{}, err
 		}
 	}

@@ -53,7 +53,7 @@ func checkSetupToken(ctx context.Context, q *db.Queries, token string) error {
 }
 
 // Setup makes the first operator, signs them in, and ends every setup token.
-func (s *Service) Setup(ctx context.Context, token, email, password string) (Session, error) {
+func (s *Service) Setup(ctx context.Context, token, email, password string, client Client) (Session, error) {
 	spec := Spec{Email: email, Password: password, Role: Operator}
 	if err := fault.First(s.CheckSetupToken(ctx, token), spec.check()); err != nil {
 		return Session{}, err
@@ -71,7 +71,7 @@ func (s *Service) Setup(ctx context.Context, token, email, password string) (Ses
 		if err != nil {
 			return err
 		}
-		session, err = s.startSession(ctx, db.New(tx), row, "")
+		session, err = s.startSession(ctx, db.New(tx), row, "", client)
 		return err
 	})
 	return session, err

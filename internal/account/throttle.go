@@ -30,6 +30,8 @@ var (
 	perAccount           = pace{"account", 15, 30 * time.Second}
 	// Browsers that have signed in to the account before count here and nowhere else, so strangers cannot lock them out.
 	perKnownBrowser = pace{"known", 10, time.Minute}
+	// Someone at a browser that was left signed in must not be able to guess the password there.
+	perPasswordChange = pace{"change", 5, time.Minute}
 )
 
 // slots bounds the rows of each kind. Keys that share a slot share its attempts.
@@ -76,7 +78,7 @@ func networkOf(address netip.Addr) string {
 
 // take counts an attempt in every bucket, or in none if one is full. It comes before the password is
 // checked, so parallel guesses get no more tries than serial ones.
-func (s *Service) take(ctx context.Context, buckets []bucket) error {
+func (s *Service) take(ctx context.Context, buckets []bucket, failures string) error {
 	return pgx.BeginFunc(ctx, s.pool, func(tx pgx.Tx) error {
 		now := s.now().Truncate(time.Microsecond)
 		var wait time.Duration
@@ -88,7 +90,7 @@ func (s *Service) take(ctx context.Context, buckets []bucket) error {
 			wait = max(wait, fullAt.Sub(now)-time.Duration(b.burst)*b.interval)
 		}
 		if wait > 0 {
-			return fault.New(fault.RateLimited, "Too many failed sign-ins. Try again in %d seconds.", max(2, (wait+time.Second-1)/time.Second))
+			return fault.New(fault.RateLimited, "Too many %s. Try again in %d seconds.", failures, max(2, (wait+time.Second-1)/time.Second))
 		}
 		return nil
 	})

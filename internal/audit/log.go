@@ -10,6 +10,7 @@ import (
 	"github.com/jackc/pgx/v5/pgxpool"
 
 	"github.com/weir/weir/db"
+	"github.com/weir/weir/internal/fault"
 	"github.com/weir/weir/internal/paging"
 )
 
@@ -33,21 +34,20 @@ type Log struct{ queries *db.Queries }
 
 func NewLog(pool *pgxpool.Pool) *Log { return &Log{db.New(pool)} }
 
-// All lists the operator's entries and every tenant's, deleted tenants included.
-func (l *Log) All(ctx context.Context, request paging.Request) (paging.Page[Entry], error) {
-	return page(request, func(newest int64, size int32) ([]db.AuditEntry, error) {
-		return l.queries.AuditList(ctx, db.AuditListParams{Newest: newest, Size: size})
-	})
+// Filter picks entries. The zero Filter picks the operator's and every tenant's, deleted tenants included.
+type Filter struct {
+	TenantID int64
+	Kind     string
+	// Actor and Name match any part, in any letter case.
+	Actor, Name string
+	// From is included and To is not.
+	From, To time.Time
 }
 
-// OfTenant lists one tenant's entries.
-func (l *Log) OfTenant(ctx context.Context, tenantID int64, request paging.Request) (paging.Page[Entry], error) {
-	return page(request, func(newest int64, size int32) ([]db.AuditEntry, error) {
-		return l.queries.AuditListOfTenant(ctx, db.AuditListOfTenantParams{TenantID: tenantID, Newest: newest, Size: size})
-	})
-}
-
-func page(request paging.Request, read func(newest int64, size int32) ([]db.AuditEntry, error)) (paging.Page[Entry], error) {
+func (l *Log) List(ctx context.Context, f Filter, request paging.Request) (paging.Page[Entry], error) {
+	if err := fault.First(fault.CheckName("kind", f.Kind), fault.CheckName("actor", f.Actor), fault.CheckName("name", f.Name)); err != nil {
+		return paging.Page[Entry]{}, err
+	}
 	key := func(e Entry) string { return strconv.FormatInt(e.ID, 10) }
 	return paging.Fetch(request, key, func(first string, size int32) ([]Entry, error) {
 		newest, err := strconv.ParseInt(first, 10, 64)
@@ -56,7 +56,9 @@ func page(request paging.Request, read func(newest int64, size int32) ([]db.Audi
 		} else if err != nil {
 			return nil, paging.BadCursor()
 		}
-		rows, err := read(newest, size)
+		rows, err := l.queries.AuditList(ctx, db.AuditListParams{
+			Newest: newest, Size: size, TenantID: f.TenantID, Kind: f.Kind, Actor: f.Actor, Name: f.Name, Since: orNull(f.From), Until: orNull(f.To),
+		})
 		entries := make([]Entry, len(rows))
 		for i, row := range rows {
 			entries[i] = Entry{
@@ -66,4 +68,11 @@ func page(request paging.Request, read func(newest int64, size int32) ([]db.Audi
 		}
 		return entries, err
 	})
+}
+
+func orNull(t time.Time) *time.Time {
+	if t.IsZero() {
+		return nil
+	}
+	return &t
 }

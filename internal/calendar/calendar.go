@@ -2,13 +2,7 @@
 // tenant's time zone. Limits, reports and alerts all ask it, so they agree.
 package calendar
 
-import (
-	"sync"
-	"time"
-	_ "time/tzdata" // A bare container has no zone files.
-
-	"github.com/weir/weir/internal/fault"
-)
+import "time"
 
 // Unit is the length of a calendar period.
 type Unit string
@@ -38,23 +32,6 @@ type Calendar struct {
 	Zone *time.Location
 	// MonthStartsOn is a day from 1 to 31. A shorter month starts on its last day.
 	MonthStartsOn int
-}
-
-// zones holds each zone once; there are a few hundred names at most.
-var zones sync.Map
-
-// LoadZone finds an IANA time zone by name.
-func LoadZone(name string) (*time.Location, error) {
-	if zone, ok := zones.Load(name); ok {
-		return zone.(*time.Location), nil
-	}
-	zone, err := time.LoadLocation(name)
-	// "Local" would differ from node to node.
-	if err != nil || name == "" || name[0] < 'A' || name[0] > 'Z' || name == "Local" {
-		return nil, fault.Invalid("time_zone", "must be a time zone name such as Europe/Berlin or UTC, not %.64q", name)
-	}
-	zones.Store(name, zone)
-	return zone, nil
 }
 
 // Period returns the period of the unit that holds at.

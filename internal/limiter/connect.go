@@ -52,6 +52,15 @@ func NewClient(address string) (redis.UniversalClient, error) {
 	}
 }
 
+// NoEviction is the only maxmemory-policy under which limits hold.
+const NoEviction = "noeviction"
+
+func infoField(info, name string) string {
+	_, rest, _ := strings.Cut(info, "\n"+name+":")
+	value, _, _ := strings.Cut(rest, "\r")
+	return value
+}
+
 // Check makes sure that Redis answers and will never evict a key, which would silently reset a limit.
 func (l *Limiter) Check(ctx context.Context) error {
 	err := l.eachServer(ctx, func(ctx context.Context, server redis.Cmdable) error {
@@ -59,8 +68,7 @@ func (l *Limiter) Check(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		_, rest, _ := strings.Cut(info, "maxmemory_policy:")
-		if policy, _, _ := strings.Cut(rest, "\r"); policy != "noeviction" {
+		if policy := infoField(info, "maxmemory_policy"); policy != NoEviction {
 			return fmt.Errorf("it may evict keys: its maxmemory-policy is %s and must be noeviction", policy)
 		}
 		return nil

@@ -11,6 +11,7 @@ import (
 	"github.com/weir/weir/internal/audit"
 	"github.com/weir/weir/internal/fault"
 	"github.com/weir/weir/internal/limiter"
+	"github.com/weir/weir/internal/pricing"
 )
 
 const (
@@ -40,6 +41,8 @@ type edit struct {
 	changed  bool
 	// secret is that of the key this edit made.
 	secret string
+	// warnings are about the prices this edit set.
+	warnings []pricing.Warning
 }
 
 // edit runs change, commits if it recorded anything, and returns once every node enforces the result.

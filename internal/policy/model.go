@@ -29,6 +29,8 @@ type Model struct {
 	MaxOutputTokens     *int64   `json:"max_output_tokens,omitempty"`
 	DefaultOutputTokens *int64   `json:"default_output_tokens"`
 	Encoding            string   `json:"encoding,omitempty"`
+	// Warnings are set only in the answer to a write, and are ignored in its body.
+	Warnings []pricing.Warning `json:"warnings,omitempty"`
 
 	priceID int64
 }
@@ -36,7 +38,10 @@ type Model struct {
 func (m Model) name() string { return m.Name }
 
 func modelResource() resource[Model] {
-	return resource[Model]{kind: KindModel, list: listModels, lockOperator: lockAllTenants, save: saveModel, remove: removeModel}
+	return resource[Model]{
+		kind: KindModel, list: listModels, lockOperator: lockAllTenants, save: saveModel, remove: removeModel,
+		reveal: func(e *edit, m *Model) { m.Warnings = e.warnings },
+	}
 }
 
 func listModels(ctx context.Context, q *db.Queries, s span) ([]Model, error) {
@@ -116,6 +121,7 @@ func (e *edit) savePrices(ctx context.Context, name string, before *Model, m Mod
 		return 0, fault.Within("prices", err)
 	}
 	old := valueOr(before, Model{})
+	e.warnings = prices.Warnings(old.Prices)
 	column, err := json.Marshal(prices)
 	oldColumn, oldErr := json.Marshal(old.Prices)
 	if err := fault.First(err, oldErr); err != nil {

@@ -86,6 +86,8 @@ func (r *reader) price(field string, d *money.Decimal, s scale, absent int64) in
 	var n int64
 	if n, r.err = d.Fixed(field, s.places, s.most); r.err == nil {
 		*d = money.DecimalOf(n, s.places)
+	} else if s == perMillion && looksPerToken(exact(*d)) {
+		r.err = fault.Invalid(field, "must have at most %d decimal places; it is for a million tokens, not for one", s.places)
 	}
 	return n
 }

@@ -7,8 +7,10 @@ import (
 
 	"github.com/labstack/echo/v4"
 
+	"github.com/weir/weir/internal/account"
 	"github.com/weir/weir/internal/audit"
 	"github.com/weir/weir/internal/enforce"
+	"github.com/weir/weir/internal/health"
 	"github.com/weir/weir/internal/policy"
 	"github.com/weir/weir/internal/refusal"
 	"github.com/weir/weir/internal/report"
@@ -23,6 +25,10 @@ type Deps struct {
 	Reports       *report.Reports
 	Refusals      *refusal.Log
 	Enforce       *enforce.Service
+	Accounts      *account.Service
+	Health        *health.Checker
+	// PublicURL starts the links in answers. If it is empty, each request's own host is taken.
+	PublicURL string
 }
 
 type server struct {
@@ -38,6 +44,8 @@ func Mount(e *echo.Echo, deps Deps) {
 	operatorResource(s, "/plans", s.Policy.Plans())
 	s.tenantResource()
 	s.operatorRoute(http.MethodGet, "/audit", s.allAudit)
+	s.operatorRoute(http.MethodGet, "/spend", s.tenantsSpend)
+	s.operatorRoute(http.MethodGet, "/health", s.health)
 
 	// Paths from here on are under /tenants/{tenant}.
 	ownedResource(s, "/tiers", s.Policy.Tiers)
@@ -46,6 +54,7 @@ func Mount(e *echo.Echo, deps Deps) {
 	ownedResource(s, "/keys", s.Policy.Keys)
 	ownedResource(s, "/limits", s.Policy.Limits)
 	ownedResource(s, "/grants", s.Policy.Grants)
+	s.memberRoutes()
 	s.tenantRoute(http.MethodGet, "/audit", s.tenantAudit)
 	s.tenantRoute(http.MethodGet, "/usage", s.usage)
 	s.tenantRoute(http.MethodGet, "/events", s.events)

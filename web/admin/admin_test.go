@@ -15,6 +15,7 @@ import (
 	"github.com/labstack/echo/v4"
 	"github.com/prometheus/client_golang/prometheus"
 
+	"github.com/weir/weir/internal/account"
 	"github.com/weir/weir/internal/audit"
 	"github.com/weir/weir/internal/limiter"
 	"github.com/weir/weir/internal/policy"
@@ -51,6 +52,7 @@ func newOperator(t *testing.T) caller {
 	counters := limiter.New(c.env.Redis, limiter.Options{Namespace: uuid.NewString()})
 	admin.Mount(c.echo, admin.Deps{
 		OperatorToken: operatorToken, Policy: policy.NewStore(c.env.Pool, counters, c.clock.Now), Audit: audit.NewLog(c.env.Pool),
+		Accounts: account.New(c.env.Pool, c.clock.Now),
 	})
 	return c
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/weir/weir/internal/calendar"
 	"github.com/weir/weir/internal/enforce"
 	"github.com/weir/weir/internal/fault"
+	"github.com/weir/weir/internal/health"
 	"github.com/weir/weir/internal/policy"
 	"github.com/weir/weir/internal/refusal"
 	"github.com/weir/weir/internal/report"
@@ -31,6 +32,7 @@ type Deps struct {
 	Enforce  *enforce.Service
 	Refusals *refusal.Log
 	Audit    *audit.Log
+	Health   *health.Checker
 	// PublicURL is where browsers reach Weir. If it is empty, each request's own host is taken.
 	PublicURL string
 	Now       func() time.Time

@@ -30,7 +30,7 @@ func (s *console) renderLogin(v *visit, f focus) error {
 func (s *console) signIn(v *visit) error {
 	session, err := s.Accounts.SignIn(v.ctx, account.Attempt{
 		Email: v.typed("email"), Password: v.posted.Get("password"),
-		Address: clientAddress(v.c), BrowserProof: v.cookie(browserCookie),
+		Address: clientAddress(v.c), UserAgent: v.c.Request().UserAgent(), BrowserProof: v.cookie(browserCookie),
 	})
 	if err != nil {
 		return s.renderLogin(v, v.rejected(loginForm, err))
@@ -46,6 +46,10 @@ func (s *console) signIn(v *visit) error {
 func (v *visit) keep(session account.Session) {
 	v.setCookie(sessionCookie, session.Token)
 	v.setCookie(browserCookie, session.BrowserProof)
+}
+
+func (v *visit) client() account.Client {
+	return account.Client{Address: clientAddress(v.c), UserAgent: v.c.Request().UserAgent()}
 }
 
 // clientAddress believes a forwarding header only if the server has been told which proxies to trust.
@@ -79,7 +83,7 @@ func renderSetup(v *visit, f focus) error {
 }
 
 func (s *console) setUp(v *visit) error {
-	session, err := s.Accounts.Setup(v.ctx, v.typed("token"), v.typed("email"), v.posted.Get("password"))
+	session, err := s.Accounts.Setup(v.ctx, v.typed("token"), v.typed("email"), v.posted.Get("password"), v.client())
 	if fault.Is(err, fault.NotFound) {
 		return err
 	}

@@ -1,6 +1,7 @@
 package middleware
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"crypto/subtle"
 	"errors"
@@ -73,6 +74,11 @@ func Query(c echo.Context, known ...string) (url.Values, error) {
 		}
 	}
 	return values, nil
+}
+
+// BaseURL is where browsers reach Weir: the public URL if there is one, and otherwise the request's own host.
+func BaseURL(c echo.Context, publicURL string) string {
+	return cmp.Or(strings.TrimSuffix(publicURL, "/"), "http://"+c.Request().Host)
 }
 
 // Bearer returns the request's bearer token, or "".

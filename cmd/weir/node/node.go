@@ -15,6 +15,7 @@ import (
 	"github.com/weir/weir/internal/audit"
 	"github.com/weir/weir/internal/enforce"
 	"github.com/weir/weir/internal/jobs"
+	"github.com/weir/weir/internal/health"
 	"github.com/weir/weir/internal/policy"
 	"github.com/weir/weir/internal/refusal"
 	"github.com/weir/weir/internal/report"
@@ -67,16 +68,17 @@ func Open(ctx context.Context, config Config) (*Node, error) {
 	n.Enforce = enforce.New(enforce.Config{
 		Pool: stores.calls, Limiter: stores.limiter, Refusals: n.Refusals, Secret: config.Secret, Log: config.Log, Metrics: metrics,
 	})
-	auditLog := audit.NewLog(pool)
+	auditLog, checker := audit.NewLog(pool), health.New(pool, stores.limiter)
 	n.Handler = web.New(web.Deps{
 		Log: config.Log, Metrics: metrics,
 		Admin: admin.Deps{
 			OperatorToken: config.OperatorToken, Policy: n.Policy, Audit: auditLog,
 			Reports: n.Reports, Refusals: n.Refusals, Enforce: n.Enforce,
+			Accounts: n.Accounts, Health: checker, PublicURL: config.PublicURL,
 		},
 		Console: console.Deps{
 			Accounts: n.Accounts, Policy: n.Policy, Reports: n.Reports, Enforce: n.Enforce, Refusals: n.Refusals, Audit: auditLog,
-			PublicURL: config.PublicURL, Now: now,
+			Health: checker, PublicURL: config.PublicURL, Now: now,
 		},
 	})
 	return n, nil

@@ -193,7 +193,14 @@ paths:
       operationId: listTenantAudit
       summary: List the tenant's changes, newest first
       security: *security
-      parameters: *page
+      parameters:
+        - {$ref: "#/components/parameters/AuditActor"}
+        - {$ref: "#/components/parameters/AuditKind"}
+        - {$ref: "#/components/parameters/AuditName"}
+        - {$ref: "#/components/parameters/AuditFrom"}
+        - {$ref: "#/components/parameters/AuditTo"}
+        - {$ref: "#/components/parameters/Cursor"}
+        - {$ref: "#/components/parameters/PageSize"}
       responses:
         "200":
           description: A page.

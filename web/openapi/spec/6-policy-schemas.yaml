@@ -59,6 +59,11 @@ components:
         max_output_tokens: *count
         default_output_tokens: {type: integer, format: int64, minimum: 0, default: 4096, description: The cap of a call that names none.}
         encoding: {type: string, enum: [o200k_base, cl100k_base]}
+        warnings:
+          type: array
+          readOnly: true
+          items: {$ref: "#/components/schemas/PriceWarning"}
+          description: In the answer to a write that set a price far from the usual. The price is in force all the same.
     Plan:
       type: object
       required: [name]

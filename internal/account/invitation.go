@@ -1,0 +1,132 @@
+package account
+
+import (
+	"context"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/weir/weir/db"
+	"github.com/weir/weir/internal/audit"
+	"github.com/weir/weir/internal/fault"
+	"github.com/weir/weir/internal/paging"
+)
+
+const (
+	InvitationLife = 7 * 24 * time.Hour
+	// expiredInvitationsKept leaves time for an admin to notice that one was never used.
+	expiredInvitationsKept = 30 * 24 * time.Hour
+	maxInvitations         = 1000
+)
+
+// Invitation is an offer of an account that nobody has taken up yet.
+type Invitation struct {
+	Email string `json:"email"`
+	Access
+	InvitedBy string    `json:"invited_by"`
+	ExpiresAt time.Time `json:"expires_at"`
+}
+
+func invitationOf(row db.Invitation) Invitation {
+	invitation := Invitation{Email: row.Email, Access: Access{Role: Role(row.Role)}, InvitedBy: row.MadeBy, ExpiresAt: row.ExpiresAt.UTC()}
+	if row.Team != nil {
+		invitation.Team = *row.Team
+	}
+	return invitation
+}
+
+// Invite makes a link in place of any earlier one for the email. It answers alike whether or not the email has an account elsewhere.
+func (m Members) Invite(ctx context.Context, email string, access Access) (invitation Invitation, link Link, err error) {
+	if email, err = cleanEmail(email); err != nil {
+		return invitation, link, err
+	}
+	link = m.service.newLink(InvitationPath, email, InvitationLife)
+	err = m.service.change(ctx, func(tx pgx.Tx) error {
+		q := db.New(tx)
+		team, err := m.teamOf(ctx, q, access)
+		if err != nil {
+			return err
+		}
+		if _, err := m.find(ctx, q, email); !fault.Is(err, fault.NotFound) {
+			taken := fault.Invalid("email", "already belongs to a member")
+			taken.Code = fault.Conflict
+			return fault.First(err, taken)
+		}
+		change := audit.Change{Name: email}
+		if earlier, err := m.findInvitation(ctx, q, email); err == nil {
+			change.Before = earlier
+		} else if !fault.Is(err, fault.NotFound) {
+			return err
+		} else if open, err := q.InvitationCount(ctx, m.tenantID); err != nil || open >= maxInvitations {
+			return fault.First(err, fault.New(fault.Conflict, "A tenant may have %d invitations at most. Revoke some first.", maxInvitations))
+		}
+		row, err := q.InvitationUpsert(ctx, db.InvitationUpsertParams{
+			TenantID: m.tenantID, Email: email, TokenHash: hashToken(link.token), Role: string(access.Role), Team: team,
+			MadeBy: audit.Actor(ctx), ExpiresAt: link.ExpiresAt,
+		})
+		if err != nil {
+			return err
+		}
+		invitation = invitationOf(row)
+		change.After = invitation
+		return m.record(ctx, tx, KindInvitation, change)
+	})
+	return invitation, link, err
+}
+
+// Invitations returns a page in the order of their emails, with those that have lately expired.
+func (m Members) Invitations(ctx context.Context, request paging.Request) (paging.Page[Invitation], error) {
+	return paging.Fetch(request, func(i Invitation) string { return i.Email }, func(first string, size int32) ([]Invitation, error) {
+		rows, err := m.service.queries.InvitationList(ctx, db.InvitationListParams{TenantID: m.tenantID, First: first, Size: size})
+		invitations := make([]Invitation, len(rows))
+		for i, row := range rows {
+			invitations[i] = invitationOf(row)
+		}
+		return invitations, err
+	})
+}
+
+func (m Members) Invitation(ctx context.Context, email string) (Invitation, error) {
+	return m.findInvitation(ctx, m.service.queries, email)
+}
+
+func (m Members) findInvitation(ctx context.Context, q *db.Queries, typed string) (Invitation, error) {
+	missing := fault.New(fault.NotFound, "There is no invitation for %.256q.", typed)
+	email, err := cleanEmail(typed)
+	if err != nil {
+		return Invitation{}, missing
+	}
+	rows, err := q.InvitationList(ctx, db.InvitationListParams{TenantID: m.tenantID, First: email, Size: 1})
+	if len(rows) == 0 || rows[0].Email != email {
+		return Invitation{}, fault.First(err, missing)
+	}
+	return invitationOf(rows[0]), nil
+}
+
+// Revoke ends an invitation and its link.
+func (m Members) Revoke(ctx context.Context, email string) error {
+	return m.service.change(ctx, func(tx pgx.Tx) error {
+		invitation, err := m.findInvitation(ctx, db.New(tx), email)
+		if err != nil {
+			return err
+		}
+		return m.service.endInvitation(ctx, tx, m.tenantID, invitation.Email)
+	})
+}
+
+func (s *Service) endInvitation(ctx context.Context, tx pgx.Tx, tenantID int64, email string) error {
+	ended, err := db.New(tx).InvitationDelete(ctx, db.InvitationDeleteParams{TenantID: tenantID, Email: email})
+	if err != nil {
+		return err
+	}
+	return s.recordEnded(ctx, tx, ended)
+}
+
+func (s *Service) recordEnded(ctx context.Context, tx pgx.Tx, rows []db.Invitation) error {
+	for _, row := range rows {
+		if err := audit.Record(ctx, tx, s.now(), row.TenantID, KindInvitation, audit.Change{Name: row.Email, Before: invitationOf(row)}); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,102 @@
+package report
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/weir/weir/db"
+	"github.com/weir/weir/internal/calendar"
+	"github.com/weir/weir/internal/money"
+	"github.com/weir/weir/internal/paging"
+)
+
+// Months is spend in the present month so far and in the whole of the one before, by each tenant's own calendar.
+type Months struct {
+	ThisMonth money.Amount `json:"this_month"`
+	LastMonth money.Amount `json:"last_month"`
+}
+
+// TenantSpend is one tenant, as the operator compares them.
+type TenantSpend struct {
+	Name        string `json:"name"`
+	DisplayName string `json:"display_name,omitempty"`
+	Plan        string `json:"plan,omitempty"`
+	Disabled    bool   `json:"disabled"`
+	Months
+}
+
+// TenantsSpend is a page of tenants. Count and Total cover all pages.
+type TenantsSpend struct {
+	paging.Page[TenantSpend]
+	Count int    `json:"count"`
+	Total Months `json:"total"`
+}
+
+// Tenants ranks by spend those whose name, display name or plan holds the search. One statement sums them all.
+func (r *Reports) Tenants(ctx context.Context, search string, request paging.Request) (spend TenantsSpend, err error) {
+	var all []TenantSpend
+	if err := r.snapshot(ctx, func(ctx context.Context, tx pgx.Tx) error {
+		all, err = r.sumTenants(ctx, db.New(tx), strings.ToLower(search))
+		return err
+	}); err != nil {
+		return spend, err
+	}
+	slices.SortFunc(all, func(a, b TenantSpend) int {
+		return cmp.Or(cmp.Compare(b.ThisMonth, a.ThisMonth), cmp.Compare(b.LastMonth, a.LastMonth), cmp.Compare(a.Name, b.Name))
+	})
+	places := make(map[string]int, len(all))
+	for i, t := range all {
+		places[t.Name] = i
+		spend.Total = Months{money.Sum(spend.Total.ThisMonth, t.ThisMonth), money.Sum(spend.Total.LastMonth, t.LastMonth)}
+	}
+	spend.Count = len(all)
+	spend.Page, err = paging.Fetch(request, func(t TenantSpend) string { return strconv.Itoa(places[t.Name]) }, func(first string, size int32) ([]TenantSpend, error) {
+		skip, err := strconv.Atoi(cmp.Or(first, "0"))
+		if err != nil || skip < 0 {
+			return nil, paging.BadCursor()
+		}
+		rest := all[min(skip, len(all)):]
+		return rest[:min(int(size), len(rest))], nil
+	})
+	return spend, err
+}
+
+func (r *Reports) sumTenants(ctx context.Context, q *db.Queries, search string) ([]TenantSpend, error) {
+	rows, err := q.ReportTenants(ctx)
+	if err != nil {
+		return nil, err
+	}
+	var months db.ReportTenantsSpendParams
+	byID, now := map[int64]TenantSpend{}, r.now()
+	for _, row := range rows {
+		tenant := TenantSpend{Name: row.Name, DisplayName: row.DisplayName, Disabled: row.Disabled}
+		if row.Plan != nil {
+			tenant.Plan = *row.Plan
+		}
+		if !strings.Contains(strings.ToLower(tenant.Name+"\n"+tenant.DisplayName+"\n"+tenant.Plan), search) {
+			continue
+		}
+		zone, err := calendar.LoadZone(row.TimeZone)
+		if err != nil {
+			return nil, err
+		}
+		days := calendar.Calendar{Zone: zone, MonthStartsOn: int(row.MonthStartsOn)}
+		month := days.Period(calendar.Month, now)
+		months.TenantIds, byID[row.ID] = append(months.TenantIds, row.ID), tenant
+		months.LastStarts = append(months.LastStarts, days.Period(calendar.Month, month.Start.Add(-time.Second)).Start)
+		months.Starts, months.Ends = append(months.Starts, month.Start), append(months.Ends, month.End)
+	}
+	sums, err := q.ReportTenantsSpend(ctx, months)
+	tenants := make([]TenantSpend, len(sums))
+	for i, sum := range sums {
+		tenants[i] = byID[sum.TenantID]
+		tenants[i].Months = Months{money.Amount(sum.ThisMonth), money.Amount(sum.LastMonth)}
+	}
+	return tenants, err
+}
