@@ -5,7 +5,7 @@ LINT_VERSION  := v2.15.0
 # The packages to test, and flags for go test.
 PKG       ?= ./...
 TESTFLAGS ?=
-# Arguments for weir serve, weir demo or the benchmark.
+# Arguments for weir serve, weir demo, the benchmark or the screenshots.
 ARGS ?=
 
 # Each tool's folder names its version, so a new pin is a new install.
@@ -15,7 +15,7 @@ TEMPL := $(TOOLS)/templ-$(TEMPL_VERSION)/templ
 LINT  := $(TOOLS)/golangci-lint-$(LINT_VERSION)/golangci-lint
 HTMX  := static/assets/htmx.min.js
 
-.PHONY: help run demo build test bench generate check-generated lint
+.PHONY: help run demo build test bench screenshots generate check-generated lint
 .DELETE_ON_ERROR:
 .NOTPARALLEL:
 
@@ -40,6 +40,10 @@ test: $(HTMX) ## Run the tests, installing what is missing
 bench: build ## Measure Weir beside its baselines
 	@.ci/install postgres redis
 	go run ./cmd/weir-bench $(ARGS)
+
+screenshots: build ## Save the README's pictures; with ARGS='--all FOLDER', check and save every page
+	@.ci/install postgres redis chromium
+	go run ./cmd/weir-screenshots $(ARGS)
 
 generate: $(SQLC) $(TEMPL) ## Write db/ and *_templ.go from their sources
 	$(SQLC) generate

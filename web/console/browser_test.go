@@ -1,20 +1,16 @@
 package console_test
 
 import (
-	"cmp"
 	"context"
-	"fmt"
 	"os"
-	"os/exec"
-	"path/filepath"
 	"slices"
 	"strings"
-	"sync"
 	"testing"
 	"time"
 
-	"github.com/chromedp/cdproto/emulation"
 	"github.com/chromedp/chromedp"
+
+	"github.com/weir/weir/web/chromium"
 )
 
 // browser is a tab of a real Chromium. Any error or warning in its console fails the test.
@@ -23,49 +19,18 @@ type browser struct {
 	ctx context.Context
 }
 
-func chromiumPath(t *testing.T) string {
-	for _, name := range []string{
-		os.Getenv("WEIR_TEST_CHROMIUM"), "chromium", "google-chrome", "google-chrome-stable", "/snap/bin/chromium", "chromium-browser",
-		"/Applications/Chromium.app/Contents/MacOS/Chromium", "/Applications/Google Chrome.app/Contents/MacOS/Google Chrome",
-	} {
-		if path, err := exec.LookPath(name); err == nil {
-			return path
-		}
-	}
-	t.Fatal("Chromium is not on PATH; install it, or set WEIR_TEST_CHROMIUM to its path")
-	return ""
-}
-
 // openBrowser lets pass the console messages that hold one of the expected texts.
 func openBrowser(t *testing.T, expected ...string) *browser {
-	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(chromiumPath(t)), chromedp.DisableGPU,
-		chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true), chromedp.WSURLReadTimeout(time.Minute),
-		chromedp.Flag("no-sandbox", os.Geteuid() == 0))
 	ctx, stopClock := context.WithTimeout(context.Background(), 5*time.Minute)
-	ctx, stopBrowser := chromedp.NewExecAllocator(ctx, options...)
-	ctx, closeTab := chromedp.NewContext(ctx)
-	var watcher sync.WaitGroup
-	t.Cleanup(func() {
-		closeTab()
-		stopBrowser()
-		stopClock()
-		watcher.Wait()
-	})
-	b := &browser{t, ctx}
-	b.do(chromedp.EmulateViewport(1280, 800))
-	// Otherwise :focus matches only while the window is in front.
-	_, err := chromedp.Call(ctx, emulation.SetFocusEmulationEnabled, emulation.SetFocusEmulationEnabledParams{Enabled: true})
-	must(t, err)
-	messages := chromedp.Console(ctx)
-	watcher.Go(func() {
-		for message, err := range messages {
-			isExpected := slices.ContainsFunc(expected, func(text string) bool { return strings.Contains(message.Text, text) })
-			if err == nil && !isExpected && (message.Type == "error" || message.Type == "warning" || message.Type == chromedp.ConsoleException) {
-				t.Errorf("the browser's console: %s: %s", message.Type, message.Text)
-			}
+	t.Cleanup(stopClock)
+	tab, stop, err := chromium.Open(ctx, func(message string) {
+		if !slices.ContainsFunc(expected, func(text string) bool { return strings.Contains(message, text) }) {
+			t.Error(message)
 		}
 	})
-	return b
+	must(t, err)
+	t.Cleanup(stop)
+	return &browser{t, tab}
 }
 
 func (b *browser) do(steps ...chromedp.Action[chromedp.Void]) {
@@ -112,35 +77,12 @@ func (b *browser) await(condition string) {
 	}
 }
 
-const layoutFaults = `(() => {
-	if (document.documentElement.scrollWidth > innerWidth) return "the page scrolls sideways";
-	const boxes = [...document.querySelectorAll(".plot text:not(.tip)")].map((text) => text.getBoundingClientRect()).filter((box) => box.width);
-	if (boxes.some((box) => box.left < 0 || box.right > innerWidth)) return "a chart label is cut off";
-	const meet = (a, b) => a !== b && a.left < b.right && b.left < a.right && a.top < b.bottom && b.top < a.bottom;
-	return boxes.some((a) => boxes.some((b) => meet(a, b))) ? "chart labels collide" : "";
-})()`
-
 // inspect checks the layout at a phone's width and a desk's. It saves pictures in the folder WEIR_TEST_SCREENSHOTS, if that is set.
 func (b *browser) inspect(name string) {
 	b.t.Helper()
-	for _, width := range []int64{390, 1280} {
-		b.do(chromedp.EmulateViewport(width, 800))
-		if fault := b.text(layoutFaults); fault != "" {
-			b.t.Errorf("%s at %d px: %s", name, width, fault)
-		}
-		if folder := os.Getenv("WEIR_TEST_SCREENSHOTS"); folder != "" {
-			for _, scheme := range []string{"dark", "light"} {
-				b.photograph(filepath.Join(folder, fmt.Sprintf("%s-%d-%s.png", name, width, scheme)), scheme)
-			}
-		}
+	faults, err := chromium.Inspect(b.ctx, os.Getenv("WEIR_TEST_SCREENSHOTS"), name)
+	must(b.t, err)
+	for _, fault := range faults {
+		b.t.Error(fault)
 	}
-}
-
-func (b *browser) photograph(path, scheme string) {
-	b.t.Helper()
-	_, mediaErr := chromedp.Call(b.ctx, emulation.SetEmulatedMedia, emulation.SetEmulatedMediaParams{
-		Features: []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: scheme}},
-	})
-	png, err := chromedp.Run(b.ctx, chromedp.FullScreenshot(100))
-	must(b.t, cmp.Or(mediaErr, err, os.WriteFile(path, png, 0o600)))
 }

@@ -26,6 +26,16 @@ func (s *console) routes() []route {
 	)
 }
 
+// Pages lists the path of every GET route, with :NAME for each part that varies.
+func Pages() (paths []string) {
+	for _, r := range new(console).routes() {
+		if r.method == get {
+			paths = append(paths, r.path)
+		}
+	}
+	return paths
+}
+
 func (s *console) signInRoutes() []route {
 	return []route{
 		{get, "/setup", anyone, s.showSetup},
