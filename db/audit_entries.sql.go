@@ -51,8 +51,8 @@ SELECT id, tenant_id, tenant, at, actor, action, kind, name, before, after, trac
 WHERE id <= $1
   AND ($2::bigint = 0 OR tenant_id = $2::bigint)
   AND ($3::text = '' OR kind = $3::text)
-  AND ($4::text = '' OR strpos(lower(actor), lower($4::text)) > 0)
-  AND ($5::text = '' OR strpos(lower(name), lower($5::text)) > 0)
+  AND ($4::text = '' OR strpos(folded(actor), folded($4::text)) > 0)
+  AND ($5::text = '' OR strpos(folded(name), folded($5::text)) > 0)
   AND ($6::timestamptz IS NULL OR at >= $6::timestamptz)
   AND ($7::timestamptz IS NULL OR at < $7::timestamptz)
 ORDER BY id DESC LIMIT $8

@@ -53,11 +53,15 @@ const modelList = `-- name: ModelList :many
 SELECT m.name, m.price_id, m.upstream_model, m.context_window, m.max_output_tokens, m.default_output_tokens, m.encoding, p.provider, p.prices,
        ARRAY(SELECT a.alias::text FROM model_aliases a WHERE a.model = m.name ORDER BY a.alias)::text[] AS aliases
 FROM models m JOIN prices p ON p.id = m.price_id
-WHERE m.name >= $1::text ORDER BY m.name LIMIT $2
+WHERE m.name >= $1::text
+  AND ($2::text = '' OR strpos(folded(concat_ws(E'\n', m.name, p.provider,
+       (SELECT string_agg(a.alias, E'\n') FROM model_aliases a WHERE a.model = m.name))), folded($2::text)) > 0)
+ORDER BY m.name LIMIT $3
 `
 
 type ModelListParams struct {
 	First string
+	Part  string
 	Size  int32
 }
 
@@ -69,7 +73,7 @@ type ModelListRow struct {
 }
 
 func (q *Queries) ModelList(ctx context.Context, arg ModelListParams) ([]ModelListRow, error) {
-	rows, err := q.db.Query(ctx, modelList, arg.First, arg.Size)
+	rows, err := q.db.Query(ctx, modelList, arg.First, arg.Part, arg.Size)
 	if err != nil {
 		return nil, err
 	}

@@ -10,6 +10,17 @@ import (
 	"time"
 )
 
+const reportAnyCalls = `-- name: ReportAnyCalls :one
+SELECT EXISTS (SELECT FROM heads WHERE last_entry > 0)
+`
+
+func (q *Queries) ReportAnyCalls(ctx context.Context) (bool, error) {
+	row := q.db.QueryRow(ctx, reportAnyCalls)
+	var exists bool
+	err := row.Scan(&exists)
+	return exists, err
+}
+
 const reportCalendar = `-- name: ReportCalendar :one
 SELECT time_zone, month_starts_on FROM tenants WHERE id = $1
 `

@@ -12,8 +12,8 @@ SELECT * FROM audit_entries
 WHERE id <= @newest
   AND (@tenant_id::bigint = 0 OR tenant_id = @tenant_id::bigint)
   AND (@kind::text = '' OR kind = @kind::text)
-  AND (@actor::text = '' OR strpos(lower(actor), lower(@actor::text)) > 0)
-  AND (@name::text = '' OR strpos(lower(name), lower(@name::text)) > 0)
+  AND (@actor::text = '' OR strpos(folded(actor), folded(@actor::text)) > 0)
+  AND (@name::text = '' OR strpos(folded(name), folded(@name::text)) > 0)
   AND (sqlc.narg(since)::timestamptz IS NULL OR at >= sqlc.narg(since)::timestamptz)
   AND (sqlc.narg(until)::timestamptz IS NULL OR at < sqlc.narg(until)::timestamptz)
 ORDER BY id DESC LIMIT @size;

@@ -2,7 +2,10 @@
 SELECT sqlc.embed(m), p.provider, p.prices,
        ARRAY(SELECT a.alias::text FROM model_aliases a WHERE a.model = m.name ORDER BY a.alias)::text[] AS aliases
 FROM models m JOIN prices p ON p.id = m.price_id
-WHERE m.name >= @first::text ORDER BY m.name LIMIT @size;
+WHERE m.name >= @first::text
+  AND (@part::text = '' OR strpos(folded(concat_ws(E'\n', m.name, p.provider,
+       (SELECT string_agg(a.alias, E'\n') FROM model_aliases a WHERE a.model = m.name))), folded(@part::text)) > 0)
+ORDER BY m.name LIMIT @size;
 
 -- name: ModelResolve :many
 -- Which of the names are taken, as a model's own name or as an alias, and by which model.

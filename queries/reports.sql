@@ -20,3 +20,6 @@ FROM (SELECT unnest(@tenant_ids::bigint[]) AS tenant_id, unnest(@last_starts::ti
      LATERAL (SELECT least(coalesce(sum(r.cost) FILTER (WHERE r.start >= m.start), 0), 9223372036854775807)::bigint AS this_month,
                      least(coalesce(sum(r.cost) FILTER (WHERE r.start < m.start), 0), 9223372036854775807)::bigint AS last_month
               FROM rollups AS r WHERE r.tenant_id = m.tenant_id AND r.level = 2 AND r.start >= m.last_start AND r.start < m.finish) AS sums;
+
+-- name: ReportAnyCalls :one
+SELECT EXISTS (SELECT FROM heads WHERE last_entry > 0);

@@ -8,6 +8,7 @@ import (
 
 	"github.com/weir/weir/db"
 	"github.com/weir/weir/internal/fault"
+	"github.com/weir/weir/internal/paging"
 	"github.com/weir/weir/internal/pricing"
 )
 
@@ -45,7 +46,21 @@ func modelResource() resource[Model] {
 }
 
 func listModels(ctx context.Context, q *db.Queries, s span) ([]Model, error) {
-	rows, err := q.ModelList(ctx, db.ModelListParams{First: s.first, Size: s.size})
+	return modelsHolding(ctx, q, s, "")
+}
+
+// SearchModels returns a page of the models that have the text in their name, provider or an alias.
+func (s *Store) SearchModels(ctx context.Context, text string, request paging.Request) (paging.Page[Model], error) {
+	return paging.Fetch(request, Model.name, func(first string, size int32) ([]Model, error) {
+		if err := fault.CheckName("q", text); err != nil {
+			return nil, err
+		}
+		return modelsHolding(ctx, db.New(s.pool), span{first: first, size: size}, text)
+	})
+}
+
+func modelsHolding(ctx context.Context, q *db.Queries, s span, text string) ([]Model, error) {
+	rows, err := q.ModelList(ctx, db.ModelListParams{First: s.first, Size: s.size, Part: text})
 	models := make([]Model, len(rows))
 	for i, row := range rows {
 		m := row.Model

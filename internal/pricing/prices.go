@@ -42,11 +42,15 @@ type scale struct {
 	most   int64
 }
 
-const factorOne = 1_000_000
+const (
+	factorOne = 1_000_000
+	// MostPlaces is how fine the finest price, a unit's, can be.
+	MostPlaces = 12
+)
 
 var (
 	perMillion = scale{places: 6, most: 1_000_000 * 1_000_000}
-	perUnit    = scale{places: 12, most: 1_000_000 * 1_000_000_000_000}
+	perUnit    = scale{places: MostPlaces, most: 1_000_000 * 1_000_000_000_000}
 	factor     = scale{places: 6, most: 1000 * factorOne}
 )
 

@@ -130,6 +130,6 @@ func (p *Prices) list() (prices []listed) {
 
 // exact is 0 for what is absent or is no price of any kind.
 func exact(d money.Decimal) *big.Rat {
-	n, _ := money.ParseFixed(string(d), perUnit.places)
+	n, _ := money.ParseFixed(string(d), MostPlaces)
 	return big.NewRat(n, 1_000_000_000_000)
 }

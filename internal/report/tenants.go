@@ -100,3 +100,8 @@ func (r *Reports) sumTenants(ctx context.Context, q *db.Queries, search string) 
 	}
 	return tenants, err
 }
+
+// AnyCalls reports whether the installation has ever booked a call.
+func (r *Reports) AnyCalls(ctx context.Context) (bool, error) {
+	return db.New(r.pool).ReportAnyCalls(ctx)
+}

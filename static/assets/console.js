@@ -22,15 +22,10 @@ function offerCopy(button) {
 }
 
 /**
- * Suggests every time zone, and starts an empty field on the browser's own.
+ * Starts an empty field on the browser's own time zone.
  * @param {HTMLInputElement} input
  */
-function offerTimeZones(input) {
-  const zones = document.createElement("datalist");
-  zones.id = `${input.id}-zones`;
-  zones.append(...[...new Set(["UTC", ...Intl.supportedValuesOf("timeZone")])].map((zone) => new Option(zone)));
-  input.after(zones);
-  input.setAttribute("list", zones.id);
+function offerOwnTimeZone(input) {
   input.value ||= Intl.DateTimeFormat().resolvedOptions().timeZone;
 }
 
@@ -61,7 +56,7 @@ for (const button of document.querySelectorAll("button")) {
   if (button.dataset.copy) offerCopy(button);
 }
 for (const input of document.querySelectorAll("input")) {
-  if (input.name === "time_zone") offerTimeZones(input);
+  if (input.name === "time_zone") offerOwnTimeZone(input);
 }
 const badge = document.getElementById("live");
 if (badge) watchRefresh(badge);

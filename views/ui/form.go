@@ -37,6 +37,8 @@ type Field struct {
 	First bool
 	// Options make the field a select.
 	Options []Option
+	// Suggestions are offered as the person types.
+	Suggestions []string
 }
 
 // Option is one choice of a select.
@@ -60,6 +62,9 @@ func (f Form) attributesOf(field Field) templ.OrderedAttributes {
 	}
 	if problem || field.Hint != "" {
 		add("aria-describedby", f.idOf(field)+"-note")
+	}
+	if field.Suggestions != nil {
+		add("list", f.idOf(field)+"-list")
 	}
 	if field.Decimal {
 		add("inputmode", "decimal")

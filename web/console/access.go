@@ -12,7 +12,8 @@ type audience int
 
 const (
 	operators audience = iota
-	// The next three are of the tenant in the path.
+	// The next four are of the tenant in the path. tenantOperators admits none of its own members.
+	tenantOperators
 	tenantAdmins
 	// wholeTenantViewers leaves out viewers who are held to one team.
 	wholeTenantViewers
@@ -35,7 +36,7 @@ func (s *console) admit(v *visit, audience audience) (err error) {
 		v.ctx = policy.AsOperator(v.ctx)
 	}
 	switch {
-	case audience == tenantAdmins || audience == wholeTenantViewers || audience == tenantViewers:
+	case audience == tenantOperators || audience == tenantAdmins || audience == wholeTenantViewers || audience == tenantViewers:
 		return s.admitToTenant(v, audience)
 	case audience == operators && v.account.Role != account.Operator:
 		return forbidden("This page is for the operator.")
@@ -57,6 +58,8 @@ func (s *console) admitToTenant(v *visit, audience audience) (err error) {
 		return err
 	case !v.account.MayView():
 		return forbidden("This page is for the tenant’s admins and viewers.")
+	case audience == tenantOperators && v.account.Role != account.Operator:
+		return forbidden("Only the operator may do this.")
 	case audience == tenantAdmins && !v.account.MayChange():
 		return forbidden("A viewer cannot change anything. Ask one of the tenant’s admins.")
 	case audience == wholeTenantViewers && v.account.Team != "":

@@ -18,7 +18,7 @@ func (s *console) overviewForms(v *visit, f focus) (*views.OverviewForms, error)
 	}
 	path := tenantPath(v.tenant.Name)
 	forms := &views.OverviewForms{
-		Budget: f.form(budgetForm, formPath(path, budgetForm), "scope", "amount", "per"),
+		Budget: f.form(budgetForm, pathOf(path, "add", budgetForm), "scope", "amount", "per"),
 		Scopes: []ui.Option{{Value: string(policy.ScopeTenant), Label: "The whole tenant"}},
 	}
 	for _, team := range teams.Items {

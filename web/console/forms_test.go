@@ -21,7 +21,7 @@ func TestNamesStayText(t *testing.T) {
 	v := s.as(account.Operator, "", "")
 	for _, name := range []string{"<script>", "a/b", "研究 チーム", `50% "off" ?#&`, "a%2Fb", strings.Repeat("語", 85)} {
 		path := "/t/" + url.PathEscape(name)
-		v.post("/operator/add/model", "name", name, "input", "2", "output", "10").leadsTo("/operator")
+		v.post("/operator/add/model", "name", name, "input", "2", "output", "10").leadsTo("/operator/models")
 		v.post("/operator/add/tenant", "name", name, "time_zone", "Asia/Tokyo").leadsTo(path)
 		v.post(path+"/add/team", "name", name).leadsTo(path + "/teams/" + url.PathEscape(name))
 		v.post(path+"/add/budget", "scope", "team:"+name, "amount", "40", "per", "month").leadsTo(path)

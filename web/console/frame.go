@@ -25,7 +25,7 @@ func (s *console) showMe(v *visit) error {
 	if v.account.Role != account.Member {
 		return s.goHome(v)
 	}
-	return v.render(http.StatusOK, views.Me(v.frame("Your account", mePath), v.account.Tenant))
+	return v.render(http.StatusOK, views.Me(v.frame("Your access", mePath), v.account.Tenant))
 }
 
 // frame builds the sidebar from the pages that this account may open. current is the path of the sidebar's link to mark.
@@ -34,6 +34,7 @@ func (v *visit) frame(title, current string) ui.Frame {
 	link := func(label, path string) ui.NavLink {
 		return ui.NavLink{Label: label, URL: path, Current: path == current}
 	}
+	frame.Account = link("Your account", accountPath)
 	group := func(title string, links ...ui.NavLink) {
 		frame.Nav = append(frame.Nav, ui.NavGroup{Title: title, Links: links})
 	}
@@ -56,7 +57,7 @@ func (v *visit) frame(title, current string) ui.Frame {
 			group("Operator", link("Tenants", operatorPath), page("Plans", "plans"), page("Models and prices", "models"), page("System health", "health"), page("Audit log", "audit"))
 		}
 	case account.Member:
-		group(v.account.Tenant, link("Your account", mePath))
+		group(v.account.Tenant, link("Your access", mePath))
 	}
 	return frame
 }

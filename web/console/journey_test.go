@@ -22,11 +22,16 @@ func TestFromNothingToASpentBudget(t *testing.T) {
 	b.inspect("setup")
 	b.typeAndSubmit("op@example.com\t" + password)
 	b.inspect("operator-empty")
-	b.typeAndSubmit("acme\tEurope/Berlin")
+	b.click(".steps .primary")
+	b.inspect("add-model")
+	b.typeAndSubmit("chat\t$2\t10")
+	b.click(".steps .primary")
+	b.inspect("add-tenant")
+	b.typeAndSubmit("acme\teurope/berlin")
 	b.inspect("overview-empty")
 
 	// The one button among the steps is always the next thing to do.
-	for _, keys := range []string{"chat\t$2\t10", "research", "$40", "bot"} {
+	for _, keys := range []string{"research", "$40", "bot"} {
 		b.click(".steps .primary")
 		b.inspect("add-" + b.text(`location.pathname.split("/").pop()`))
 		b.typeAndSubmit(keys)

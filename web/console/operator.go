@@ -1,82 +1,104 @@
 package console
 
 import (
+	"net/http"
+
+	"github.com/weir/weir/internal/calendar"
 	"github.com/weir/weir/internal/fault"
 	"github.com/weir/weir/internal/money"
 	"github.com/weir/weir/internal/policy"
-	"github.com/weir/weir/internal/pricing"
+	"github.com/weir/weir/internal/report"
 	"github.com/weir/weir/views"
 	"github.com/weir/weir/views/ui"
 )
 
-const tenantForm, modelForm = "tenant", "model"
-
-// formPath is where a page's form is sent, and where the page is shown with that form open.
-func formPath(page, form string) string { return page + "/add/" + form }
-
-func (s *console) showOperator(form string) func(*visit) error {
-	return func(v *visit) error { return s.renderOperator(v, focus{id: form, values: v.c.QueryParams()}) }
-}
-
-func (s *console) renderOperator(v *visit, f focus) (err error) {
-	page := views.Operator{Frame: v.frame("Tenants and models", operatorPath)}
-	if page.Tenants, page.TenantPager, err = listPage(v, s.Policy.Tenants(), operatorPath, "tenants", tenantRow); err != nil {
-		return err
-	}
-	if page.Models, page.ModelPager, err = listPage(v, s.Policy.Models(), operatorPath, "models", modelRow); err != nil {
-		return err
-	}
-	if f.id == "" && len(page.Tenants) == 0 {
-		f.id = tenantForm
-	}
-	page.TenantForm = f.form(tenantForm, formPath(operatorPath, tenantForm), "name", "time_zone")
-	page.ModelForm = f.form(modelForm, formPath(operatorPath, modelForm), "name", "input", "output")
-	return f.logged(v.render(f.status(), views.OperatorPage(page)))
-}
-
-func tenantRow(t policy.Tenant) views.TenantRow {
-	return views.TenantRow{Name: t.Name, DisplayName: t.DisplayName, TimeZone: t.TimeZone, Disabled: t.Disabled, URL: tenantPath(t.Name)}
-}
-
-func modelRow(m policy.Model) views.ModelRow {
-	return views.ModelRow{Name: m.Name, Input: dollars(m.Prices.Input), Output: dollars(m.Prices.Output)}
-}
-
-// dollars shows in full an amount that policy has checked. An absent price is zero.
-func dollars(stored money.Decimal) ui.Value {
-	amount, _ := money.Parse(string(stored))
-	return ui.Money(amount).Exactly()
-}
-
-func (s *console) addTenant(v *visit) error {
-	tenant, err := s.Policy.Tenants().Create(v.ctx, v.typed("name"), policy.Tenant{TimeZone: v.typed("time_zone")})
-	if err != nil {
-		return s.renderOperator(v, v.rejected(tenantForm, err))
-	}
-	return v.done(tenantPath(tenant.Name), "Made the tenant "+tenant.Name+".")
-}
-
-func (s *console) addModel(v *visit) error {
-	input, inputErr := readDollars("input", v.typed("input"), priceAmount)
-	output, outputErr := readDollars("output", v.typed("output"), priceAmount)
-	if fault.First(inputErr, outputErr) != nil {
-		return s.renderOperator(v, v.rejected(modelForm, inputErr, outputErr))
-	}
-	prices := &pricing.Prices{TokenPrices: pricing.TokenPrices{Input: input, Output: output}}
-	model, err := s.Policy.Models().Create(v.ctx, v.typed("name"), policy.Model{Prices: prices})
-	if err != nil {
-		return s.renderOperator(v, v.rejected(modelForm, err))
-	}
-	return v.done(localPath(v.typed("next"), operatorPath),
-		"Added "+model.Name+" at "+dollars(input).Exact+" per million input tokens and "+dollars(output).Exact+" per million output tokens.")
-}
+const tenantForm = "tenant"
 
 func (s *console) operatorRoutes() []route {
 	return []route{
-		{get, "/operator", operators, s.showOperator("")},
-		{get, "/operator/add/tenant", operators, s.showOperator(tenantForm)},
+		{get, "/operator", operators, s.showTenants},
+		{get, "/operator/add/tenant", operators, func(v *visit) error { return s.renderNewTenant(v, focus{id: tenantForm}) }},
 		{post, "/operator/add/tenant", operators, s.addTenant},
-		{get, "/operator/add/model", operators, s.showOperator(modelForm)},
-		{post, "/operator/add/model", operators, s.addModel},
+		{get, "/operator/health", operators, s.showHealth},
 	}
+}
+
+func (s *console) showTenants(v *visit) error {
+	page := views.Tenants{Frame: v.frame("Tenants", operatorPath), URL: operatorPath, AddURL: pathOf(operatorPath, "add", "tenant"), Search: v.search()}
+	spend, err := s.Reports.Tenants(v.ctx, page.Search, v.pageAsked())
+	if err != nil {
+		return err
+	}
+	page.Pager, page.Rows = v.pagerTo(spend.Next), tenantRows(spend.Items)
+	page.Figures = []ui.Figure{
+		{ID: "spend", Label: "This month so far", Value: ui.Money(spend.Total.ThisMonth)},
+		{ID: "last", Label: "Last month", Value: ui.Money(spend.Total.LastMonth)},
+		{ID: "tenants", Label: "Tenants", Value: ui.Count(int64(spend.Count))},
+	}
+	if page.Search == "" && spend.Total == (report.Months{}) {
+		if page.Steps, err = s.installSteps(v); err != nil {
+			return err
+		}
+	}
+	return v.render(http.StatusOK, views.TenantsPage(page))
+}
+
+func tenantRows(tenants []report.TenantSpend) (rows []views.TenantRow) {
+	largest := money.Amount(1)
+	for _, t := range tenants {
+		largest = max(largest, t.ThisMonth, t.LastMonth)
+	}
+	for _, t := range tenants {
+		row := views.TenantRow{
+			Name: t.Name, DisplayName: t.DisplayName, Plan: t.Plan, Disabled: t.Disabled, URL: tenantPath(t.Name),
+			ThisMonth: ui.Money(t.ThisMonth), LastMonth: ui.Money(t.LastMonth),
+			Share: float64(t.ThisMonth) / float64(largest), LastShare: float64(t.LastMonth) / float64(largest),
+		}
+		if t.LastMonth > 0 {
+			row.Against = ui.Share(int64(t.ThisMonth), int64(t.LastMonth))
+		}
+		rows = append(rows, row)
+	}
+	return rows
+}
+
+// installSteps hand over to the first tenant's own steps. An install that has ever booked a call gets none.
+func (s *console) installSteps(v *visit) ([]ui.Step, error) {
+	if used, err := s.Reports.AnyCalls(v.ctx); err != nil || used {
+		return nil, err
+	}
+	model, modelErr := firstOf(v, s.Policy.Models())
+	tenant, tenantErr := firstOf(v, s.Policy.Tenants())
+	last := ui.Step{Title: "Set up the tenant", Detail: "Its overview leads on: a team, a budget, a key and the first call."}
+	if tenant.Name != "" {
+		last.URL = tenantPath(tenant.Name)
+	}
+	return []ui.Step{
+		{Title: "Make your account", Detail: "You are the operator.", Done: true},
+		{Title: "Add a model", Detail: "Its prices turn tokens into dollars.", URL: withQuery(addModelPath, "next", operatorPath), Done: model.Name != ""},
+		{Title: "Make a tenant", Detail: "One for your organisation, or for each customer.", URL: pathOf(operatorPath, "add", "tenant"), Done: tenant.Name != ""},
+		last,
+	}, fault.First(modelErr, tenantErr)
+}
+
+func (s *console) renderNewTenant(v *visit, f focus) (err error) {
+	page := views.NewTenant{
+		Frame: v.frame("Make a tenant", operatorPath), Tenants: ui.Link{Label: "Tenants", URL: operatorPath},
+		Form:  f.form(tenantForm, pathOf(operatorPath, "add", "tenant"), "name", "time_zone", "month_starts_on", "plan"),
+		Zones: calendar.ZoneNames(), MonthStarts: monthStartOptions(),
+	}
+	if page.Plans, err = s.planChoices(v); err != nil {
+		return err
+	}
+	return f.logged(v.render(f.status(), views.NewTenantPage(page)))
+}
+
+func (s *console) addTenant(v *visit) error {
+	tenant, err := s.Policy.Tenants().Create(v.ctx, v.typed("name"), policy.Tenant{
+		TimeZone: v.typed("time_zone"), MonthStartsOn: v.postedMonthStart(), Plan: v.posted.Get("plan"),
+	})
+	if err != nil {
+		return s.renderNewTenant(v, v.rejected(tenantForm, err))
+	}
+	return v.done(tenantPath(tenant.Name), "Made the tenant "+tenant.Name+".")
 }

@@ -22,7 +22,9 @@ func (s *console) routes() []route {
 
 		s.peopleRoutes(),
 
-		s.operatorRoutes(),
+		s.memberRoutes(), s.linkRoutes(), s.accountRoutes(), s.auditRoutes(), s.settingsRoutes(),
+
+		s.operatorRoutes(), s.modelRoutes(),
 	)
 }
 

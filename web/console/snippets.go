@@ -10,6 +10,7 @@ import (
 
 	"github.com/weir/weir/internal/policy"
 	"github.com/weir/weir/views"
+	"github.com/weir/weir/web/middleware"
 )
 
 // The programs take Weir's address, the secret and the model, each as a quoted string.
@@ -99,5 +100,5 @@ func shellWord(text string) string {
 }
 
 func (s *console) baseURL(v *visit) string {
-	return cmp.Or(strings.TrimSuffix(s.PublicURL, "/"), "http://"+v.c.Request().Host)
+	return middleware.BaseURL(v.c, s.PublicURL)
 }

@@ -1,7 +1,6 @@
 package console
 
 import (
-	"net/url"
 	"time"
 
 	"github.com/weir/weir/internal/account"
@@ -23,7 +22,7 @@ func (s *console) firstSteps(v *visit, hasBudget bool) ([]ui.Step, error) {
 	path := tenantPath(v.tenant.Name)
 	addModel := ui.Step{Title: "Add a model", Detail: "Ask the operator to give one a price.", Done: model.Name != ""}
 	if v.account.Role == account.Operator {
-		addModel.URL = formPath(operatorPath, modelForm) + "?" + url.Values{"next": {path}}.Encode()
+		addModel.URL = withQuery(addModelPath, "next", path)
 	}
 	if addModel.Done || addModel.URL != "" {
 		addModel.Detail = "Its prices turn tokens into dollars."
@@ -31,7 +30,7 @@ func (s *console) firstSteps(v *visit, hasBudget bool) ([]ui.Step, error) {
 	return []ui.Step{
 		addModel,
 		{Title: "Add a team", Detail: "Spend is counted by team.", URL: withQuery(v.path("add", "team"), "next", path), Done: team.Name != ""},
-		{Title: "Set a budget", Detail: "Calls that would pass it are refused.", URL: formPath(path, budgetForm), Done: hasBudget},
+		{Title: "Set a budget", Detail: "Calls that would pass it are refused.", URL: v.path("add", "budget"), Done: hasBudget},
 		{Title: "Make a key", Detail: "It comes with commands to paste.", URL: withQuery(v.path("add", "key"), "next", path), Done: key.Name != ""},
 		{Title: "Send calls", Detail: "Use the key, and watch this page."},
 	}, fault.First(modelErr, teamErr, keyErr)

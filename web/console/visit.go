@@ -42,6 +42,9 @@ func (v *visit) param(name string) string {
 	return middleware.Param(v.c, name)
 }
 
+// search is what was typed into a list's search box.
+func (v *visit) search() string { return strings.TrimSpace(v.c.QueryParam("q")) }
+
 // render writes nothing unless the whole page renders.
 func (v *visit) render(status int, page templ.Component) error {
 	buffer := templ.GetBuffer()

@@ -1,0 +1,167 @@
+package console
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"net/http"
+	"strings"
+
+	"github.com/weir/weir/internal/fault"
+	"github.com/weir/weir/internal/money"
+	"github.com/weir/weir/internal/policy"
+	"github.com/weir/weir/views"
+	"github.com/weir/weir/views/ui"
+)
+
+const modelsPath, addModelPath, modelForm = "/operator/models", "/operator/add/model", "model"
+
+func (s *console) modelRoutes() []route {
+	return []route{
+		{get, modelsPath, operators, s.showModels},
+		{get, addModelPath, operators, func(v *visit) error {
+			return renderModel(v, policy.Model{}, focus{id: modelForm, values: v.c.QueryParams()}, nil)
+		}},
+		{post, addModelPath, operators, func(v *visit) error { return s.saveModel(v, policy.Model{}) }},
+		{get, modelsPath + "/:name", operators, s.withModel(func(v *visit, m policy.Model) error {
+			return renderModel(v, m, focus{id: modelForm, values: modelValues(m)}, nil)
+		})},
+		{post, modelsPath + "/:name", operators, s.withModel(s.saveModel)},
+		{get, modelsPath + "/:name/delete", operators, s.withModel(func(v *visit, m policy.Model) error { return askToDeleteModel(v, m, focus{}) })},
+		{post, modelsPath + "/:name/delete", operators, s.withModel(s.deleteModel)},
+	}
+}
+
+func (s *console) withModel(handle func(*visit, policy.Model) error) func(*visit) error {
+	return func(v *visit) error {
+		model, err := s.Policy.Models().Get(v.ctx, v.param("name"))
+		if err != nil {
+			return err
+		}
+		return handle(v, model)
+	}
+}
+
+func modelsLink() ui.Link { return ui.Link{Label: "Models and prices", URL: modelsPath} }
+
+func (s *console) showModels(v *visit) error {
+	page := views.Models{Frame: v.frame("Models and prices", modelsPath), URL: modelsPath, AddURL: addModelPath, Search: v.search()}
+	models, err := s.Policy.SearchModels(v.ctx, page.Search, v.pageAsked())
+	if err != nil {
+		return err
+	}
+	page.Pager = v.pagerTo(models.Next)
+	for _, model := range models.Items {
+		page.Rows = append(page.Rows, modelRow(model))
+	}
+	return v.render(http.StatusOK, views.ModelsPage(page))
+}
+
+func modelRow(m policy.Model) views.ModelRow {
+	p := m.Prices
+	row := views.ModelRow{
+		Name: m.Name, Provider: m.Provider, Aliases: m.Aliases, URL: pathOf(modelsPath, m.Name),
+		Input: tokenPrice(p.Input), Output: tokenPrice(p.Output), CacheRead: tokenPrice(p.CacheRead),
+	}
+	if m.ContextWindow != nil {
+		row.Window = ui.Count(*m.ContextWindow)
+	}
+	extra := func(name string, has bool) {
+		if has {
+			row.Extras = append(row.Extras, name)
+		}
+	}
+	extra("cache writes", p.CacheWrite != "" || p.CacheWrite1h != "")
+	extra("audio", p.AudioInput != "" || p.AudioOutput != "")
+	extra("long context", p.LongContext != nil)
+	extra("units", len(p.Units) > 0)
+	extra("service tiers", len(p.ServiceTiers) > 0)
+	return row
+}
+
+// tokenPrice is the zero Value for a price that is not set.
+func tokenPrice(stored money.Decimal) ui.Value {
+	if stored == "" {
+		return ui.Value{}
+	}
+	return dollars(stored)
+}
+
+// dollars shows in full an amount that policy has checked. An absent price is zero.
+func dollars(stored money.Decimal) ui.Value {
+	amount, _ := money.Parse(string(stored))
+	return ui.Money(amount).Exactly()
+}
+
+// renderModel shows the form of the present model, which is zero for a new one.
+func renderModel(v *visit, present policy.Model, f focus, warnings []string) error {
+	page := views.ModelForm{
+		Models: modelsLink(), Name: present.Name, Warnings: warnings, WarningsID: warningsID(warnings),
+		UnitRows: pairRows(f.values, unitsList), TierRows: pairRows(f.values, serviceTiersList),
+	}
+	title, action := "Add a model", addModelPath
+	if present.Name != "" {
+		title, action, page.DeleteURL = present.Name, pathOf(modelsPath, present.Name), pathOf(modelsPath, present.Name, "delete")
+	}
+	for i, failure := range f.failures {
+		f.failures[i] = blameModelField(f.values, failure)
+	}
+	page.Frame, page.Form = v.frame(title, modelsPath), f.form(modelForm, action, modelFields(f.values)...)
+	return f.logged(v.render(f.status(), views.ModelFormPage(page)))
+}
+
+// warningsID ties a confirmation to what was shown, so that it does not cover a price typed afterwards.
+func warningsID(warnings []string) string {
+	return fmt.Sprintf("%.8x", sha256.Sum256([]byte(strings.Join(warnings, "\n"))))
+}
+
+func (s *console) saveModel(v *visit, present policy.Model) error {
+	model, errs := v.readModel(present)
+	if fault.First(errs...) != nil {
+		return renderModel(v, present, v.rejected(modelForm, errs...), nil)
+	}
+	if _, err := model.Prices.Compile(); err != nil {
+		return renderModel(v, present, v.rejected(modelForm, err), nil)
+	}
+	var warnings []string
+	for _, warning := range model.Prices.Warnings(present.Prices) {
+		warnings = append(warnings, warning.Message)
+	}
+	if len(warnings) > 0 && v.typed("confirmed") != warningsID(warnings) {
+		return renderModel(v, present, v.rejected(modelForm), warnings)
+	}
+	var err error
+	verb := "Saved "
+	if present.Name == "" {
+		verb = "Added "
+		model, err = s.Policy.Models().Create(v.ctx, v.typed("name"), model)
+	} else {
+		model, _, err = s.Policy.Models().Put(v.ctx, present.Name, model)
+	}
+	if err != nil {
+		return renderModel(v, present, v.rejected(modelForm, err), nil)
+	}
+	return v.done(localPath(v.typed("next"), modelsPath), verb+model.Name+" at "+dollars(model.Prices.Input).Exact+
+		" per million input tokens and "+dollars(model.Prices.Output).Exact+" per million output tokens.")
+}
+
+func askToDeleteModel(v *visit, model policy.Model, f focus) error {
+	page := ui.Confirmation{
+		Frame: v.frame("Delete "+model.Name, modelsPath), Crumbs: []ui.Link{modelsLink(), {Label: model.Name, URL: pathOf(modelsPath, model.Name)}},
+		Title: "Delete the model " + model.Name + "?", Submit: "Delete model", CancelURL: pathOf(modelsPath, model.Name),
+		Form: f.form(modelForm, pathOf(modelsPath, model.Name, "delete")),
+		Affects: []string{
+			"Every tenant’s new calls to " + strings.Join(append([]string{model.Name}, model.Aliases...), " or ") + " are refused.",
+			"Calls that are already reserved settle at the prices they were reserved at.",
+			"Past usage and statements stay as they are.",
+		},
+	}
+	page.Obstacle, page.Form.Message = page.Form.Message, ""
+	return f.logged(v.render(f.status(), ui.ConfirmationPage(page)))
+}
+
+func (s *console) deleteModel(v *visit, model policy.Model) error {
+	if err := s.Policy.Models().Delete(v.ctx, model.Name); err != nil {
+		return askToDeleteModel(v, model, v.rejected(modelForm, err))
+	}
+	return v.done(modelsPath, "Deleted the model "+model.Name+".")
+}
