@@ -36,8 +36,8 @@ paths:
                 type: object
                 required: [spend, runs_out_at]
                 properties:
-                  spend: {type: [string, "null"], description: The dollars that the whole period is expected to cost.}
-                  runs_out_at: {type: [string, "null"], format: date-time, description: Set if the budget is expected to be gone before it resets.}
+                  spend: {type: string, nullable: true, description: The dollars that the whole period is expected to cost.}
+                  runs_out_at: {type: string, nullable: true, format: date-time, description: Set if the budget is expected to be gone before it resets.}
         default: *error
   /admin/v1/tenants/{tenant}/holds:
     parameters: [*tenant]
