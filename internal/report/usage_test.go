@@ -35,8 +35,8 @@ func TestTinyCallsAddUpExactly(t *testing.T) {
 	q := Query{GroupBy: []Dimension{Team}}
 	same(t, "total", w.allPages(q).Total.Cost.String(), "0.0002")
 	same(t, "CSV", w.records(q), [][]string{
-		{"team", "requests", "input_tokens", "cache_read_tokens", "cache_write_tokens", "cache_write_1h_tokens", "output_tokens", "total_tokens", "cost", "estimated_cost"},
-		{"ml", "10000", "10000", "0", "0", "0", "0", "10000", "0.0002", "0"},
+		{"team", "requests", "input_tokens", "cache_read_tokens", "cache_write_tokens", "cache_write_1h_tokens", "output_tokens", "total_tokens", "cost", "estimated_cost", "cache_savings"},
+		{"ml", "10000", "10000", "0", "0", "0", "0", "10000", "0.0002", "0", "0"},
 	})
 }
 
@@ -85,7 +85,7 @@ func TestSumsStopAtTheEdgeOfInt64(t *testing.T) {
 	}
 	w.book(unitCall("2026-06-02T10:01:00Z", "cheap"))
 	for _, from := range []string{"2026-06-01T00:00:00Z", "2026-06-02T10:00:30Z"} {
-		usage := w.allPages(Query{Range: Range{From: instant(from)}, GroupBy: []Dimension{Team}, ByCost: true, PageSize: 1})
+		usage := w.allPages(Query{Range: Range{From: instant(from)}, GroupBy: []Dimension{Team}, Sort: Cost, PageSize: 1})
 		same(t, "teams", costs(usage, Team), []string{"dear 9223372036.854775807", "cheap 0.01"})
 		same(t, "total", usage.Total.Cost, math.MaxInt64)
 	}
@@ -126,7 +126,7 @@ func TestBadQueriesNameTheirField(t *testing.T) {
 		{"limit", Query{PageSize: 1001}},
 		{"cursor", Query{GroupBy: byTeam, Cursor: "page 2"}},
 		{"cursor", Query{GroupBy: byTeam, Cursor: cursorAt("a\x00")}},
-		{"cursor", Query{GroupBy: byTeam, Cursor: cursorAt("a"), ByCost: true}},
+		{"cursor", Query{GroupBy: byTeam, Cursor: cursorAt("a"), Sort: Cost}},
 		{"cursor", Query{GroupBy: []Dimension{User}, Cursor: cursorAt("a")}},
 	} {
 		_, err := w.Usage(t.Context(), w.ID, c.q)

@@ -56,7 +56,7 @@ func Share(part, whole int64) string {
 	switch {
 	case part <= 0 || whole <= 0:
 		return "0%"
-	case part < whole/100:
+	case part <= (whole-1)/100:
 		return "<1%"
 	default:
 		hundredfold := new(big.Int).Mul(big.NewInt(part), big.NewInt(100))
