@@ -127,7 +127,7 @@ func TestTheMonthIsTheTenantsOwn(t *testing.T) {
 	s.spend("ml", 3)
 	s.Clock.Advance(time.Second)
 	v := s.as(account.Admin, "acme", "")
-	v.get("/t/acme").shows("Jun 16 – Jul 15, 2026", "No spend yet this month", "Resets Jul 16").lacks("$3.00", "first enforced call")
+	v.get("/t/acme").shows("Jun 16 – Jul 15, 2026", "No spend in this period", "Resets Jul 16").lacks("$3.00", "first enforced call")
 	s.spend("ml", 4)
-	v.get("/t/acme").shows("Tue, Jun 16 · $4.00", "$896.00")
+	v.get("/t/acme").shows("Tue, Jun 16: $4.00", "$896.00")
 }

@@ -15,7 +15,7 @@ import (
 	"github.com/weir/weir/static"
 )
 
-func TestFromNothingToASpentBudget(t *testing.T) {
+func TestFromNothingToTheFirstRefusal(t *testing.T) {
 	s := start(t)
 	b := openBrowser(t)
 	b.open(s.URL + "/setup?token=" + s.setupToken())
@@ -54,7 +54,7 @@ func TestFromNothingToASpentBudget(t *testing.T) {
 	b.await(`!document.querySelector(".steps")`)
 	b.do(chromedp.Click(chromedp.CSS("#chart-table summary")))
 	replayAndSee(100, "$39.90")
-	b.await(`document.querySelector("#calls").textContent === "133" && document.querySelector(".budget .badge").textContent === "At the limit"`)
+	b.await(`document.querySelector("#calls").textContent.trim() === "133" && document.querySelector(".budget .badge").textContent === "At the limit"`)
 
 	if static.Has("htmx.min.js") {
 		const undisturbed = `[document.querySelector("#chart-table").open, document.querySelector("#live").textContent]`
@@ -63,10 +63,16 @@ func TestFromNothingToASpentBudget(t *testing.T) {
 		}
 		b.do(chromedp.Focus(chromedp.CSS(".column")))
 		s.Put("/tenants/acme/limits/all", `{"scope": "tenant", "meter": "cost", "amount": "100", "window": "total"}`)
-		b.await(`document.querySelectorAll(".budget").length === 2 && document.activeElement.matches(".column") && document.activeElement.querySelector(".tip").getBBox().width > 0`)
+		b.await(`document.querySelectorAll(".budget").length === 2 && document.activeElement.matches(".column") && document.activeElement.querySelector(".tip").checkVisibility()`)
 	}
 	b.open(s.URL + "/t/acme")
 	b.inspect("overview-spent")
+
+	// The other 17 calls were refused, and the overview leads to them.
+	b.await(`document.querySelector("#refusals data").value === "17"`)
+	b.click(`#pressures a[href*="refusals"]`)
+	b.click(`main a[href*="/trace"]`)
+	b.await(`["research", "$40", "Grant"].every((text) => document.querySelector("main").innerText.includes(text))`)
 	b.click(".who button")
 	b.inspect("login")
 }
@@ -125,7 +131,7 @@ func TestFullPagesFit(t *testing.T) {
 	b.typeAndSubmit(s.addAccount(account.Operator, "", "") + "\t" + password)
 	b.await(`document.querySelectorAll(".column").length === 15 && document.body.innerText.includes("$120.00 held")`)
 	b.do(chromedp.Focus(chromedp.CSS("#chart-12")))
-	b.await(`document.querySelector("#chart-12 .tip").getBBox().width > 0`)
+	b.await(`document.querySelector("#chart-12 .tip").checkVisibility()`)
 	b.inspect("overview-full")
 	b.open(s.URL + "/operator")
 	b.inspect("operator-full")

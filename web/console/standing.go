@@ -1,6 +1,7 @@
 package console
 
 import (
+	"fmt"
 	"net/http"
 	"strconv"
 	"time"
@@ -47,8 +48,10 @@ func (s *console) standing(v *visit) (now views.Standing, err error) {
 		return now, err
 	}
 	now.Budgets = ui.MostPressing(budgets, budgetsOnOverview)
-	if more != "" || len(budgets) > len(now.Budgets) {
-		now.BudgetsNote = "These are the " + strconv.Itoa(len(now.Budgets)) + " most pressing of " + strconv.Itoa(len(budgets)) + " budgets read."
+	if more != "" {
+		now.BudgetsNote = fmt.Sprintf("The most pressing of the first %d budgets.", len(budgets))
+	} else if len(budgets) > len(now.Budgets) {
+		now.BudgetsNote = fmt.Sprintf("The most pressing of %d budgets.", len(budgets))
 	}
 	if v.account.Team == "" {
 		now.BudgetsURL = v.path("budgets")
