@@ -45,7 +45,7 @@ func (page Users) subtitle() string {
 	if page.OneTeam != "" {
 		return "Those in the team " + page.OneTeam + ", and what they spent in it."
 	}
-	return "Anyone can call without a record. One gives them a team and a tier."
+	return "Anyone can call. A record gives them a team and a tier of their own."
 }
 
 func (page Users) filtered() bool {

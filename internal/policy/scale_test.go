@@ -116,7 +116,7 @@ func TestAHundredThousandUsers(t *testing.T) {
 		{policy.UserFilter{}, 25, 100},
 		{policy.UserFilter{Team: "team9"}, 25, 100},
 		{policy.UserFilter{Team: "team0"}, 1, 100},
-		{policy.UserFilter{Tier: policy.None}, 1, 100},
+		{policy.UserFilter{Tier: policy.None}, 2, 100},
 		{policy.UserFilter{Prefix: "U9999"}, 11, 100},
 		{policy.UserFilter{Prefix: "person98765@"}, 1, 100},
 		{policy.UserFilter{Prefix: "u"}, 25, 100},

@@ -133,7 +133,7 @@ type spelling struct {
 }
 
 func loosely(text string) string {
-	return strings.ToLower(norm.NFC.String(strings.Join(strings.Fields(text), " ")))
+	return strings.ToLower(norm.NFKC.String(strings.Join(strings.Fields(text), " ")))
 }
 
 func (s spellings) add(name, displayName string) {

@@ -7,8 +7,11 @@ import (
 	"fmt"
 	"io"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
+
+	"golang.org/x/text/unicode/norm"
 
 	"github.com/weir/weir/internal/fault"
 	"github.com/weir/weir/internal/policy"
@@ -68,20 +71,36 @@ func read(data []byte) (file File, err error) {
 	if unread := table.Unread(); len(unread) > 0 {
 		file.Notes = append(file.Notes, fmt.Sprintf("Columns that are not read: %.500s.", strings.Join(unread, ", ")))
 	}
-	for {
+	// footer is the index of the latest row, if that could be one.
+	for footer := 0; ; {
 		line, err := table.Read()
 		switch {
 		case errors.Is(err, io.EOF) && len(file.Rows) == 0:
 			return file, errors.New("it has a header but no users")
+		case errors.Is(err, io.EOF) && footer > 0:
+			file.Notes = append(file.Notes, fmt.Sprintf("The last line, %q, is not read as a user.", file.Rows[footer].Name))
+			file.Rows = file.Rows[:footer]
+			return file, nil
 		case errors.Is(err, io.EOF):
 			return file, nil
 		case err != nil:
 			return file, err
 		case len(file.Rows) == policy.MaxUsersAtOnce:
 			return file, fmt.Errorf("it has more than %d users; import it in parts", policy.MaxUsersAtOnce)
+		case isFooter(line):
+			footer = len(file.Rows)
+		default:
+			footer = 0
 		}
 		file.Rows = append(file.Rows, rowOf(table, line))
 	}
+}
+
+// isFooter knows a spreadsheet's total, and the end of a table pasted from a chat. An exported user never looks like one.
+func isFooter(line sheet.Row) bool {
+	cells := line.Cells
+	return slices.Contains([]string{"total", "totals", "grand total", "```"}, strings.ToLower(cells[userColumn])) &&
+		cells[emailColumn]+cells[teamColumn]+cells[tierColumn]+cells[disabledColumn] == ""
 }
 
 // dayOfMonth allows the zeros of a column that is formatted with decimals.
@@ -97,7 +116,7 @@ func rowOf(table *sheet.Reader, line sheet.Row) policy.UserRow {
 	row := policy.UserRow{Line: line.Line, Name: *text(userColumn), Email: text(emailColumn), Team: text(teamColumn), Tier: text(tierColumn)}
 	if cell := text(monthColumn); cell != nil {
 		row.MonthStartsOn = new(0)
-		if day := dayOfMonth.FindStringSubmatch(*cell); day != nil {
+		if day := dayOfMonth.FindStringSubmatch(norm.NFKC.String(*cell)); day != nil {
 			*row.MonthStartsOn, _ = strconv.Atoi(day[1])
 		} else if *cell != "" {
 			row.Problem = fmt.Sprintf("The month_starts_on must be a day from 1 to 31 or empty, not %.40q.", *cell)
@@ -105,7 +124,7 @@ func rowOf(table *sheet.Reader, line sheet.Row) policy.UserRow {
 	}
 	if cell := text(disabledColumn); cell != nil {
 		// A spreadsheet saves true and false in its own language.
-		switch strings.ToLower(*cell) {
+		switch strings.ToLower(norm.NFKC.String(*cell)) {
 		case "true", "yes", "y", "t", "1", "x", "disabled", "wahr", "vrai", "verdadero", "verdadeiro", "vero", "waar":
 			row.Disabled = new(true)
 		case "false", "no", "n", "f", "0", "", "enabled", "active", "falsch", "faux", "falso", "onwaar":

@@ -30,11 +30,13 @@ func TestEverySpellingOfAFileImportsTheSame(t *testing.T) {
 	for _, file := range []string{
 		"\uFEFFStaff;;;\r\n\r\nUser ID;Department;Plan;Disabled\r\n ana ;;PRO;FALSCH\r\n;;;\r\nbo;ML;;WAHR\r\n",
 		"Name\tSuspended\tTier\tTeam\tUsername\rAna Ruiz\t\tPro\t\tana\rBo Li\tYes\t\tmachine  learning\tbo",
+		"user,team,tier,disabled\nana,,ｐｒｏ,０\nbo,ml,,x\nTotal,,,\n",
 	} {
 		s.Admin(http.MethodPost, dryRun, file).Want(http.StatusOK, "fingerprint="+want)
 	}
 	s.Admin(http.MethodPost, dryRun, "user,Office\nANA,Lyon\n").Want(http.StatusOK, `notes.0=Columns that are not read: "Office".`,
 		`notes.1=A new user differs from the existing "ana" only in letter case. They would be two users.`)
+	s.Admin(http.MethodPost, dryRun, "user\nbo\ntotal\ncy\n").Want(http.StatusOK, "new=3")
 	s.Admin(http.MethodPost, dryRun, "user,team\nbo,Legal\ncy,LEGAL\n").Want(http.StatusOK, "changes.1.after.team=Legal")
 }
 

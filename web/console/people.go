@@ -148,9 +148,9 @@ func (s *console) spentThisMonth(v *visit, d report.Dimension, name string) (ui.
 // spenderOf is what the pages of a team, a user and a key share. The limits are left to the caller.
 func (s *console) spenderOf(v *visit, kind policy.Kind, name, title string, disabled bool) (page views.Spender, err error) {
 	page = views.Spender{Head: v.headOf(kind, "", title), Noun: string(kind), Disabled: disabled}
-	page.Links = []ui.Link{{Label: "Calls", URL: withQuery(v.path("requests"), string(kind), name)}}
-	if kind != policy.KindKey {
-		page.Links = append(page.Links, ui.Link{Label: "Refusals", URL: withQuery(v.path("requests", "refusals"), string(kind), name)})
+	page.Links = []ui.Link{
+		{Label: "Calls", URL: withQuery(v.path("requests"), string(kind), name)},
+		{Label: "Refusals", URL: withQuery(v.path("requests", "refusals"), string(kind), name)},
 	}
 	if v.account.MayChange() {
 		page.EditURL, page.DeleteURL = v.listOf(kind, name, "edit"), v.listOf(kind, name, "delete")

@@ -17,17 +17,20 @@ import (
 const (
 	pythonExample = `import json, urllib.request
 
+url, key = %[1]s, %[2]s
 call = {"model": %[3]s, "usage": {"input_tokens": 1000, "output_tokens": 200}}
 request = urllib.request.Request(
-    %[1]s + "/v1/consume",
+    url + "/v1/consume",
     data=json.dumps(call).encode(),
-    headers={"Authorization": "Bearer " + %[2]s, "Content-Type": "application/json"},
+    headers={"Authorization": "Bearer " + key, "Content-Type": "application/json"},
 )
 print(json.load(urllib.request.urlopen(request)))  # a refusal raises HTTPError`
 
-	typeScriptExample = `const response = await fetch(%[1]s + "/v1/consume", {
+	typeScriptExample = `const url = %[1]s;
+const key = %[2]s;
+const response = await fetch(url + "/v1/consume", {
   method: "POST",
-  headers: { Authorization: "Bearer " + %[2]s, "Content-Type": "application/json" },
+  headers: { Authorization: "Bearer " + key, "Content-Type": "application/json" },
   body: JSON.stringify({ model: %[3]s, usage: { input_tokens: 1000, output_tokens: 200 } }),
 });
 console.log(response.status, await response.json()); // 429 is a refusal`
