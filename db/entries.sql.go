@@ -13,7 +13,7 @@ import (
 )
 
 const entriesAfter = `-- name: EntriesAfter :many
-SELECT tenant_id, seq, at, booked_at, requests, input_tokens, cache_read_tokens, cache_write_tokens, cache_write_1h_tokens, output_tokens, reasoning_tokens, audio_input_tokens, audio_output_tokens, cost, estimated_cost, cache_savings, price_id, call_id, step, kind, reason, author, team, user_name, key_name, model, provider, tier, run, service_tier, units FROM entries WHERE tenant_id = $1 AND seq > $2 AND seq <= $3 ORDER BY seq
+SELECT tenant_id, seq, at, booked_at, requests, input_tokens, cache_read_tokens, cache_write_tokens, cache_write_1h_tokens, output_tokens, reasoning_tokens, audio_input_tokens, audio_output_tokens, cost, estimated_cost, cache_savings, cost_after, price_id, call_id, step, kind, reason, author, team, user_name, key_name, model, provider, tier, run, service_tier, units FROM entries WHERE tenant_id = $1 AND seq > $2 AND seq <= $3 ORDER BY seq
 `
 
 type EntriesAfterParams struct {
@@ -48,6 +48,7 @@ func (q *Queries) EntriesAfter(ctx context.Context, arg EntriesAfterParams) ([]E
 			&i.Cost,
 			&i.EstimatedCost,
 			&i.CacheSavings,
+			&i.CostAfter,
 			&i.PriceID,
 			&i.CallID,
 			&i.Step,
@@ -80,7 +81,7 @@ WITH head AS (
     WHERE heads.tenant_id = $2::bigint AND zone_version <= $3::bigint AND policy_version <= $4::bigint
     RETURNING last_entry - $1::bigint AS before
 ), e AS MATERIALIZED (
-    SELECT head.before, given.ordinal, given.call_id, given.step, given.at, given.local_day, given.booked_at, given.kind, given.reason, given.author, given.team, given.user_name, given.key_name, given.model, given.provider, given.tier, given.run, given.service_tier, given.price_id, given.requests, given.input_tokens, given.cache_read_tokens, given.cache_write_tokens, given.cache_write_1h_tokens, given.output_tokens, given.reasoning_tokens, given.audio_input_tokens, given.audio_output_tokens, given.cost, given.estimated_cost, given.cache_savings, given.units, given.unit, given.quantity FROM head, (SELECT
+    SELECT head.before, given.ordinal, given.call_id, given.step, given.at, given.local_day, given.booked_at, given.kind, given.reason, given.author, given.team, given.user_name, given.key_name, given.model, given.provider, given.tier, given.run, given.service_tier, given.price_id, given.requests, given.input_tokens, given.cache_read_tokens, given.cache_write_tokens, given.cache_write_1h_tokens, given.output_tokens, given.reasoning_tokens, given.audio_input_tokens, given.audio_output_tokens, given.cost, given.estimated_cost, given.cache_savings, given.units, given.cost_after, given.unit, given.quantity FROM head, (SELECT
         unnest($5::bigint[]) AS ordinal, unnest($6::uuid[]) AS call_id, unnest($7::integer[]) AS step,
         unnest($8::timestamptz[]) AS at, unnest($9::timestamptz[]) AS local_day,
         unnest($10::timestamptz[]) AS booked_at,
@@ -94,8 +95,8 @@ WITH head AS (
         unnest($29::bigint[]) AS reasoning_tokens, unnest($30::bigint[]) AS audio_input_tokens,
         unnest($31::bigint[]) AS audio_output_tokens, unnest($32::bigint[]) AS cost,
         unnest($33::bigint[]) AS estimated_cost, unnest($34::bigint[]) AS cache_savings,
-        unnest($35::text[]) AS units,
-        unnest($36::text[]) AS unit, unnest($37::bigint[]) AS quantity
+        unnest($35::text[]) AS units, unnest($36::bigint[]) AS cost_after,
+        unnest($37::text[]) AS unit, unnest($38::bigint[]) AS quantity
     ) AS given
 ), rolled AS (
     INSERT INTO rollups AS r (
@@ -121,20 +122,26 @@ WITH head AS (
         output_tokens = r.output_tokens + excluded.output_tokens, quantity = r.quantity + excluded.quantity,
         cost = r.cost + excluded.cost, estimated_cost = r.estimated_cost + excluded.estimated_cost,
         cache_savings = r.cache_savings + excluded.cache_savings
+), late AS (
+    INSERT INTO late_costs AS l (tenant_id, start, booked, team, cost)
+    SELECT $2::bigint, date_bin('15 minutes', e.at, 'epoch'), date_bin('15 minutes', e.booked_at, 'epoch'), e.team, sum(e.cost)
+    FROM e WHERE e.cost <> 0 AND e.at < date_bin('15 minutes', e.booked_at, 'epoch') GROUP BY 2, 3, 4
+    ON CONFLICT (tenant_id, start, booked, team) DO UPDATE SET cost = l.cost + excluded.cost
 ), added AS (
     INSERT INTO entries (
         tenant_id, seq, booked_at, call_id, step, at, kind, reason, author, team, user_name, key_name, model, provider, tier, run,
         service_tier, price_id, requests, input_tokens, cache_read_tokens, cache_write_tokens, cache_write_1h_tokens, output_tokens,
-        reasoning_tokens, audio_input_tokens, audio_output_tokens, cost, estimated_cost, cache_savings, units)
+        reasoning_tokens, audio_input_tokens, audio_output_tokens, cost, estimated_cost, cache_savings, units, cost_after)
     SELECT $2::bigint, e.before + e.ordinal, e.booked_at, e.call_id, e.step, e.at, e.kind, e.reason, e.author,
         e.team, e.user_name, e.key_name, e.model, e.provider, e.tier, e.run, e.service_tier, e.price_id, e.requests, e.input_tokens,
         e.cache_read_tokens, e.cache_write_tokens, e.cache_write_1h_tokens, e.output_tokens, e.reasoning_tokens,
-        e.audio_input_tokens, e.audio_output_tokens, e.cost, e.estimated_cost, e.cache_savings, nullif(e.units, '')::jsonb
+        e.audio_input_tokens, e.audio_output_tokens, e.cost, e.estimated_cost, e.cache_savings, nullif(e.units, '')::jsonb,
+        CASE WHEN e.step > 0 THEN e.cost_after END
     FROM e WHERE e.unit = ''
 ), receipted AS (
     INSERT INTO receipts (tenant_id, key, call_id, memo, expires_at)
-    SELECT $2::bigint, unnest($38::bytea[]), unnest($39::uuid[]), unnest($40::bytea[]),
-        nullif(unnest($41::timestamptz[]), '0001-01-01 00:00:00Z')
+    SELECT $2::bigint, unnest($39::bytea[]), unnest($40::uuid[]), unnest($41::bytea[]),
+        nullif(unnest($42::timestamptz[]), '0001-01-01 00:00:00Z')
     FROM head
 )
 SELECT head.before::bigint FROM head
@@ -176,6 +183,7 @@ type EntriesAppendParams struct {
 	EstimatedCosts     []int64
 	CacheSavings       []int64
 	Units              []string
+	CostsAfter         []int64
 	UnitNames          []string
 	Quantities         []int64
 	ReceiptKeys        [][]byte
@@ -224,6 +232,7 @@ func (q *Queries) EntriesAppend(ctx context.Context, arg EntriesAppendParams) (i
 		arg.EstimatedCosts,
 		arg.CacheSavings,
 		arg.Units,
+		arg.CostsAfter,
 		arg.UnitNames,
 		arg.Quantities,
 		arg.ReceiptKeys,
@@ -263,9 +272,9 @@ func (q *Queries) EntriesLockHead(ctx context.Context, tenantID int64) (EntriesL
 }
 
 const entriesOfCalls = `-- name: EntriesOfCalls :many
-SELECT found.tenant_id, found.seq, found.at, found.booked_at, found.requests, found.input_tokens, found.cache_read_tokens, found.cache_write_tokens, found.cache_write_1h_tokens, found.output_tokens, found.reasoning_tokens, found.audio_input_tokens, found.audio_output_tokens, found.cost, found.estimated_cost, found.cache_savings, found.price_id, found.call_id, found.step, found.kind, found.reason, found.author, found.team, found.user_name, found.key_name, found.model, found.provider, found.tier, found.run, found.service_tier, found.units FROM (SELECT unnest($1::timestamptz[]) AS at, unnest($2::uuid[]) AS call_id) AS wanted,
+SELECT found.tenant_id, found.seq, found.at, found.booked_at, found.requests, found.input_tokens, found.cache_read_tokens, found.cache_write_tokens, found.cache_write_1h_tokens, found.output_tokens, found.reasoning_tokens, found.audio_input_tokens, found.audio_output_tokens, found.cost, found.estimated_cost, found.cache_savings, found.cost_after, found.price_id, found.call_id, found.step, found.kind, found.reason, found.author, found.team, found.user_name, found.key_name, found.model, found.provider, found.tier, found.run, found.service_tier, found.units FROM (SELECT unnest($1::timestamptz[]) AS at, unnest($2::uuid[]) AS call_id) AS wanted,
 LATERAL (
-    SELECT tenant_id, seq, at, booked_at, requests, input_tokens, cache_read_tokens, cache_write_tokens, cache_write_1h_tokens, output_tokens, reasoning_tokens, audio_input_tokens, audio_output_tokens, cost, estimated_cost, cache_savings, price_id, call_id, step, kind, reason, author, team, user_name, key_name, model, provider, tier, run, service_tier, units FROM entries WHERE tenant_id = $3 AND entries.at = wanted.at AND entries.call_id = wanted.call_id OFFSET 0
+    SELECT tenant_id, seq, at, booked_at, requests, input_tokens, cache_read_tokens, cache_write_tokens, cache_write_1h_tokens, output_tokens, reasoning_tokens, audio_input_tokens, audio_output_tokens, cost, estimated_cost, cache_savings, cost_after, price_id, call_id, step, kind, reason, author, team, user_name, key_name, model, provider, tier, run, service_tier, units FROM entries WHERE tenant_id = $3 AND entries.at = wanted.at AND entries.call_id = wanted.call_id OFFSET 0
 ) AS found
 `
 
@@ -302,6 +311,7 @@ func (q *Queries) EntriesOfCalls(ctx context.Context, arg EntriesOfCallsParams) 
 			&i.Cost,
 			&i.EstimatedCost,
 			&i.CacheSavings,
+			&i.CostAfter,
 			&i.PriceID,
 			&i.CallID,
 			&i.Step,

@@ -52,6 +52,7 @@ type Entry struct {
 	Cost               int64
 	EstimatedCost      int64
 	CacheSavings       int64
+	CostAfter          *int64
 	PriceID            int64
 	CallID             uuid.UUID
 	Step               int32

@@ -189,8 +189,8 @@ func (q *Queries) RefusalWritersPrune(ctx context.Context, before time.Time) err
 }
 
 const refusalsInsert = `-- name: RefusalsInsert :exec
-INSERT INTO refusals (tenant_id, at, expires_at, trace_id, team, user_name, key_name, limit_name, detail)
-SELECT tenant_id, at, expires_at, detail->>'trace_id', detail->>'team', detail->>'user', detail->>'key', detail->>'limit', detail
+INSERT INTO refusals (tenant_id, at, expires_at, trace_id, team, user_name, key_name, limit_name, run, detail)
+SELECT tenant_id, at, expires_at, detail->>'trace_id', detail->>'team', detail->>'user', detail->>'key', detail->>'limit', detail->>'run', detail
 FROM (
     SELECT unnest($1::bigint[]) AS tenant_id, unnest($2::timestamptz[]) AS at,
            unnest($3::timestamptz[]) AS expires_at, unnest($4::jsonb[]) AS detail
@@ -217,18 +217,20 @@ func (q *Queries) RefusalsInsert(ctx context.Context, arg RefusalsInsertParams) 
 const refusalsList = `-- name: RefusalsList :many
 SELECT id, at, detail FROM refusals
 WHERE tenant_id = $1
-  AND (at, id) < ($2::timestamptz, $3::bigint)
-  AND ($4::text IS NULL OR trace_id = $4)
-  AND ($5::text IS NULL OR team = $5)
-  AND ($6::text IS NULL OR user_name = $6)
-  AND ($7::text IS NULL OR key_name = $7)
-  AND ($8::text IS NULL OR limit_name = $8)
+  AND at >= $2 AND (at, id) < ($3::timestamptz, $4::bigint)
+  AND ($5::text IS NULL OR trace_id = $5)
+  AND ($6::text IS NULL OR team = $6)
+  AND ($7::text IS NULL OR user_name = $7)
+  AND ($8::text IS NULL OR key_name = $8)
+  AND ($9::text IS NULL OR limit_name = $9)
+  AND ($10::text IS NULL OR run = $10)
 ORDER BY at DESC, id DESC
-LIMIT $9::bigint
+LIMIT $11::bigint
 `
 
 type RefusalsListParams struct {
 	TenantID  int64
+	Since     time.Time
 	BeforeAt  time.Time
 	BeforeID  int64
 	TraceID   *string
@@ -236,6 +238,7 @@ type RefusalsListParams struct {
 	UserName  *string
 	KeyName   *string
 	LimitName *string
+	Run       *string
 	PageSize  int64
 }
 
@@ -248,6 +251,7 @@ type RefusalsListRow struct {
 func (q *Queries) RefusalsList(ctx context.Context, arg RefusalsListParams) ([]RefusalsListRow, error) {
 	rows, err := q.db.Query(ctx, refusalsList,
 		arg.TenantID,
+		arg.Since,
 		arg.BeforeAt,
 		arg.BeforeID,
 		arg.TraceID,
@@ -255,6 +259,7 @@ func (q *Queries) RefusalsList(ctx context.Context, arg RefusalsListParams) ([]R
 		arg.UserName,
 		arg.KeyName,
 		arg.LimitName,
+		arg.Run,
 		arg.PageSize,
 	)
 	if err != nil {

@@ -64,6 +64,93 @@ func (q *Queries) ReportExtent(ctx context.Context, arg ReportExtentParams) (Rep
 	return i, err
 }
 
+const reportLateCosts = `-- name: ReportLateCosts :many
+SELECT team,
+    greatest(-9223372036854775807, least(9223372036854775807, coalesce(sum(cost) FILTER (WHERE start >= $1), 0)))::bigint AS later,
+    greatest(-9223372036854775807, least(9223372036854775807, coalesce(sum(cost) FILTER (WHERE start < $1), 0)))::bigint AS for_earlier
+FROM late_costs
+WHERE tenant_id = $2 AND ($3::text IS NULL OR team = $3)
+  AND (start >= $1 AND start < $4 AND booked >= $4 OR booked >= $1 AND booked < $4 AND start < $1)
+GROUP BY team
+`
+
+type ReportLateCostsParams struct {
+	Since    time.Time
+	TenantID int64
+	Team     *string
+	Until    time.Time
+}
+
+type ReportLateCostsRow struct {
+	Team       string
+	Later      int64
+	ForEarlier int64
+}
+
+// What was booked for a range after it, and during it for earlier times. A sum stops at the edge of a bigint.
+func (q *Queries) ReportLateCosts(ctx context.Context, arg ReportLateCostsParams) ([]ReportLateCostsRow, error) {
+	rows, err := q.db.Query(ctx, reportLateCosts,
+		arg.Since,
+		arg.TenantID,
+		arg.Team,
+		arg.Until,
+	)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []ReportLateCostsRow
+	for rows.Next() {
+		var i ReportLateCostsRow
+		if err := rows.Scan(&i.Team, &i.Later, &i.ForEarlier); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const reportTeams = `-- name: ReportTeams :many
+SELECT wanted.name::text AS name, coalesce(teams.display_name, '')::text AS display_name, coalesce(teams.cost_center, '')::text AS cost_center
+FROM (SELECT unnest($1::text[]) AS name) AS wanted
+LEFT JOIN teams ON teams.tenant_id = $2 AND teams.name = wanted.name
+`
+
+type ReportTeamsParams struct {
+	Names    []string
+	TenantID int64
+}
+
+type ReportTeamsRow struct {
+	Name        string
+	DisplayName string
+	CostCenter  string
+}
+
+// A team that has been deleted, and the calls without one, are in no cost centre.
+func (q *Queries) ReportTeams(ctx context.Context, arg ReportTeamsParams) ([]ReportTeamsRow, error) {
+	rows, err := q.db.Query(ctx, reportTeams, arg.Names, arg.TenantID)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []ReportTeamsRow
+	for rows.Next() {
+		var i ReportTeamsRow
+		if err := rows.Scan(&i.Name, &i.DisplayName, &i.CostCenter); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
 const reportTenants = `-- name: ReportTenants :many
 SELECT id, name, display_name, plan, time_zone, month_starts_on, default_tier, on_expiry, disabled, calendar_version, created_at FROM tenants ORDER BY name
 `

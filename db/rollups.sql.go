@@ -148,6 +148,43 @@ func (q *Queries) RollupsCompare(ctx context.Context, arg RollupsCompareParams) 
 	return items, nil
 }
 
+const rollupsCompareLate = `-- name: RollupsCompareLate :one
+WITH missing AS (
+    SELECT b.start, b.booked, b.team, sum(b.cost) AS cost FROM (
+        SELECT date_bin('15 minutes', at, 'epoch') AS start, date_bin('15 minutes', booked_at, 'epoch') AS booked, entries.team, entries.cost
+        FROM entries
+        WHERE entries.tenant_id = $1 AND at >= $2::timestamptz AND at < $3::timestamptz AND at < date_bin('15 minutes', booked_at, 'epoch')
+        UNION ALL
+        SELECT x.start, x.booked, x.team, -x.cost FROM late_costs AS x
+        WHERE x.tenant_id = $1 AND x.start >= $2::timestamptz AND x.start < $3::timestamptz
+    ) AS b GROUP BY b.start, b.booked, b.team HAVING sum(b.cost) <> 0
+), repaired AS (
+    INSERT INTO late_costs AS l (tenant_id, start, booked, team, cost) SELECT $1, missing.start, missing.booked, missing.team, missing.cost FROM missing WHERE $4::boolean
+    ON CONFLICT (tenant_id, start, booked, team) DO UPDATE SET cost = l.cost + excluded.cost
+)
+SELECT count(*) FROM missing
+`
+
+type RollupsCompareLateParams struct {
+	TenantID int64
+	Since    time.Time
+	Until    time.Time
+	Repair   bool
+}
+
+// As RollupsCompare, for late_costs. It answers how many rows differ.
+func (q *Queries) RollupsCompareLate(ctx context.Context, arg RollupsCompareLateParams) (int64, error) {
+	row := q.db.QueryRow(ctx, rollupsCompareLate,
+		arg.TenantID,
+		arg.Since,
+		arg.Until,
+		arg.Repair,
+	)
+	var count int64
+	err := row.Scan(&count)
+	return count, err
+}
+
 const rollupsDropDays = `-- name: RollupsDropDays :exec
 WITH marked AS (UPDATE heads SET zone_version = policy_version WHERE heads.tenant_id = $1)
 DELETE FROM rollups WHERE rollups.tenant_id = $1 AND level = 2

@@ -23,6 +23,8 @@ CREATE TABLE entries (
     estimated_cost        bigint NOT NULL,
     -- What the call would have cost with no cache, less its cost.
     cache_savings         bigint NOT NULL DEFAULT 0,
+    -- What the whole call costs with this entry. A call's first entry leaves it out, since that is its cost.
+    cost_after            bigint CHECK ((cost_after IS NULL) = (step = 0)),
     price_id              bigint NOT NULL,
     call_id               uuid   NOT NULL,
     -- How many entries the call had before this one.
@@ -44,9 +46,10 @@ CREATE TABLE entries (
 ) PARTITION BY RANGE (at);
 CREATE INDEX ON entries (tenant_id, seq);
 CREATE INDEX ON entries (tenant_id, user_name, at);
-CREATE INDEX ON entries (tenant_id, run) WHERE run <> '';
+CREATE INDEX ON entries (tenant_id, run, at) WHERE run <> '';
 -- For the list of single calls: the dearest first, and the releases, which no rollup leads to.
 CREATE INDEX ON entries (tenant_id, cost, at);
+CREATE INDEX ON entries (tenant_id, cost_after, at) WHERE step > 0;
 CREATE INDEX ON entries (tenant_id, at) WHERE requests = 0;
 
 -- +goose StatementBegin
@@ -103,6 +106,18 @@ CREATE TABLE rollups (
 ) WITH (fillfactor = 70);
 CREATE INDEX ON rollups (tenant_id, user_name, level, start) WHERE level >= 3;
 CREATE INDEX ON rollups (tenant_id, key_name, level, start) WHERE level >= 3;
+
+-- The cost that was booked in a later quarter hour than its call's, for statements. Every month, in every
+-- time zone, starts on a quarter hour. Few entries are late, so most bookings write nothing here.
+CREATE TABLE late_costs (
+    tenant_id bigint NOT NULL,
+    start     timestamptz NOT NULL,
+    booked    timestamptz NOT NULL CHECK (booked > start),
+    cost      numeric NOT NULL,
+    team      text COLLATE "C" NOT NULL,
+    PRIMARY KEY (tenant_id, start, booked, team)
+);
+CREATE INDEX ON late_costs (tenant_id, booked);
 
 -- Which call a caller's own id stands for: an imported event's id, or a consume's idempotency key.
 CREATE TABLE receipts (

@@ -11,12 +11,17 @@ CREATE TABLE refusals (
     user_name  text COLLATE "C" NOT NULL,
     key_name   text COLLATE "C" NOT NULL,
     limit_name text COLLATE "C" NOT NULL,
+    run        text COLLATE "C" NOT NULL,
     -- The whole refusal, as the API shows it.
     detail     jsonb NOT NULL,
     PRIMARY KEY (tenant_id, at, id)
 );
 CREATE INDEX ON refusals (tenant_id, trace_id);
 CREATE INDEX ON refusals (tenant_id, user_name, at);
+CREATE INDEX ON refusals (tenant_id, team, at);
+CREATE INDEX ON refusals (tenant_id, key_name, at);
+CREATE INDEX ON refusals (tenant_id, limit_name, at);
+CREATE INDEX ON refusals (tenant_id, run, at) WHERE run <> '';
 CREATE INDEX ON refusals (expires_at);
 
 -- Every refusal, sampled or not, counted by quarter hour.

@@ -21,7 +21,7 @@ WITH head AS (
         unnest(@reasoning_tokens::bigint[]) AS reasoning_tokens, unnest(@audio_input_tokens::bigint[]) AS audio_input_tokens,
         unnest(@audio_output_tokens::bigint[]) AS audio_output_tokens, unnest(@costs::bigint[]) AS cost,
         unnest(@estimated_costs::bigint[]) AS estimated_cost, unnest(@cache_savings::bigint[]) AS cache_savings,
-        unnest(@units::text[]) AS units,
+        unnest(@units::text[]) AS units, unnest(@costs_after::bigint[]) AS cost_after,
         unnest(@unit_names::text[]) AS unit, unnest(@quantities::bigint[]) AS quantity
     ) AS given
 ), rolled AS (
@@ -48,15 +48,21 @@ WITH head AS (
         output_tokens = r.output_tokens + excluded.output_tokens, quantity = r.quantity + excluded.quantity,
         cost = r.cost + excluded.cost, estimated_cost = r.estimated_cost + excluded.estimated_cost,
         cache_savings = r.cache_savings + excluded.cache_savings
+), late AS (
+    INSERT INTO late_costs AS l (tenant_id, start, booked, team, cost)
+    SELECT @tenant_id::bigint, date_bin('15 minutes', e.at, 'epoch'), date_bin('15 minutes', e.booked_at, 'epoch'), e.team, sum(e.cost)
+    FROM e WHERE e.cost <> 0 AND e.at < date_bin('15 minutes', e.booked_at, 'epoch') GROUP BY 2, 3, 4
+    ON CONFLICT (tenant_id, start, booked, team) DO UPDATE SET cost = l.cost + excluded.cost
 ), added AS (
     INSERT INTO entries (
         tenant_id, seq, booked_at, call_id, step, at, kind, reason, author, team, user_name, key_name, model, provider, tier, run,
         service_tier, price_id, requests, input_tokens, cache_read_tokens, cache_write_tokens, cache_write_1h_tokens, output_tokens,
-        reasoning_tokens, audio_input_tokens, audio_output_tokens, cost, estimated_cost, cache_savings, units)
+        reasoning_tokens, audio_input_tokens, audio_output_tokens, cost, estimated_cost, cache_savings, units, cost_after)
     SELECT @tenant_id::bigint, e.before + e.ordinal, e.booked_at, e.call_id, e.step, e.at, e.kind, e.reason, e.author,
         e.team, e.user_name, e.key_name, e.model, e.provider, e.tier, e.run, e.service_tier, e.price_id, e.requests, e.input_tokens,
         e.cache_read_tokens, e.cache_write_tokens, e.cache_write_1h_tokens, e.output_tokens, e.reasoning_tokens,
-        e.audio_input_tokens, e.audio_output_tokens, e.cost, e.estimated_cost, e.cache_savings, nullif(e.units, '')::jsonb
+        e.audio_input_tokens, e.audio_output_tokens, e.cost, e.estimated_cost, e.cache_savings, nullif(e.units, '')::jsonb,
+        CASE WHEN e.step > 0 THEN e.cost_after END
     FROM e WHERE e.unit = ''
 ), receipted AS (
     INSERT INTO receipts (tenant_id, key, call_id, memo, expires_at)

@@ -4,8 +4,8 @@ ON CONFLICT (id) DO UPDATE SET batch = excluded.batch, written_at = excluded.wri
 WHERE refusal_writers.batch < excluded.batch;
 
 -- name: RefusalsInsert :exec
-INSERT INTO refusals (tenant_id, at, expires_at, trace_id, team, user_name, key_name, limit_name, detail)
-SELECT tenant_id, at, expires_at, detail->>'trace_id', detail->>'team', detail->>'user', detail->>'key', detail->>'limit', detail
+INSERT INTO refusals (tenant_id, at, expires_at, trace_id, team, user_name, key_name, limit_name, run, detail)
+SELECT tenant_id, at, expires_at, detail->>'trace_id', detail->>'team', detail->>'user', detail->>'key', detail->>'limit', detail->>'run', detail
 FROM (
     SELECT unnest(@tenant_ids::bigint[]) AS tenant_id, unnest(@ats::timestamptz[]) AS at,
            unnest(@expiries::timestamptz[]) AS expires_at, unnest(@details::jsonb[]) AS detail
@@ -22,12 +22,13 @@ ON CONFLICT (tenant_id, start, team, limit_name, observed) DO UPDATE SET count =
 -- name: RefusalsList :many
 SELECT id, at, detail FROM refusals
 WHERE tenant_id = @tenant_id
-  AND (at, id) < (@before_at::timestamptz, @before_id::bigint)
+  AND at >= @since AND (at, id) < (@before_at::timestamptz, @before_id::bigint)
   AND (sqlc.narg(trace_id)::text IS NULL OR trace_id = sqlc.narg(trace_id))
   AND (sqlc.narg(team)::text IS NULL OR team = sqlc.narg(team))
   AND (sqlc.narg(user_name)::text IS NULL OR user_name = sqlc.narg(user_name))
   AND (sqlc.narg(key_name)::text IS NULL OR key_name = sqlc.narg(key_name))
   AND (sqlc.narg(limit_name)::text IS NULL OR limit_name = sqlc.narg(limit_name))
+  AND (sqlc.narg(run)::text IS NULL OR run = sqlc.narg(run))
 ORDER BY at DESC, id DESC
 LIMIT @page_size::bigint;
 

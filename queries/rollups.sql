@@ -78,3 +78,20 @@ SELECT m.start::timestamptz AS start, m.team::text AS team, m.user_name::text AS
     (m.input_tokens + m.cache_read_tokens + m.cache_write_tokens + m.cache_write_1h_tokens + m.output_tokens)::text AS tokens,
     count(*) OVER () AS differences
 FROM missing AS m ORDER BY m.start LIMIT @most::bigint;
+
+-- name: RollupsCompareLate :one
+-- As RollupsCompare, for late_costs. It answers how many rows differ.
+WITH missing AS (
+    SELECT b.start, b.booked, b.team, sum(b.cost) AS cost FROM (
+        SELECT date_bin('15 minutes', at, 'epoch') AS start, date_bin('15 minutes', booked_at, 'epoch') AS booked, entries.team, entries.cost
+        FROM entries
+        WHERE entries.tenant_id = @tenant_id AND at >= @since::timestamptz AND at < @until::timestamptz AND at < date_bin('15 minutes', booked_at, 'epoch')
+        UNION ALL
+        SELECT x.start, x.booked, x.team, -x.cost FROM late_costs AS x
+        WHERE x.tenant_id = @tenant_id AND x.start >= @since::timestamptz AND x.start < @until::timestamptz
+    ) AS b GROUP BY b.start, b.booked, b.team HAVING sum(b.cost) <> 0
+), repaired AS (
+    INSERT INTO late_costs AS l (tenant_id, start, booked, team, cost) SELECT @tenant_id, missing.* FROM missing WHERE @repair::boolean
+    ON CONFLICT (tenant_id, start, booked, team) DO UPDATE SET cost = l.cost + excluded.cost
+)
+SELECT count(*) FROM missing;

@@ -98,7 +98,7 @@ func (l *Ledger) append(ctx context.Context, q *db.Queries, tenant Tenant, booki
 		booking := &bookings[i]
 		results[i] = past.decide(booking)
 		if entry := results[i].Entry; entry != nil {
-			rows.add(entry, booking.Receipt)
+			rows.add(entry, booking)
 		}
 	}
 	before, err := q.EntriesAppend(ctx, rows.EntriesAppendParams)

@@ -64,6 +64,7 @@ func (l *Ledger) compare(ctx context.Context, tenantID int64, span Span, repair 
 		options.IsoLevel = pgx.ReadCommitted
 	}
 	var rows []db.RollupsCompareRow
+	var late int64
 	err := pgx.BeginTxFunc(ctx, l.pool, options, func(tx pgx.Tx) error {
 		q := db.New(tx)
 		if repair {
@@ -85,9 +86,16 @@ func (l *Ledger) compare(ctx context.Context, tenantID int64, span Span, repair 
 			TenantID: tenantID, Level: int16(span.Level), Starts: starts, Since: starts[0], Until: starts[len(starts)-1],
 			Repair: repair, Most: mostListed,
 		})
+		if err == nil && span.Level == TeamQuarters {
+			late, err = q.RollupsCompareLate(ctx, db.RollupsCompareLateParams{TenantID: tenantID, Since: starts[0], Until: starts[len(starts)-1], Repair: repair})
+		}
 		return err
 	})
-	return describe(span.Level, rows), err
+	lines := describe(span.Level, rows)
+	if late > 0 {
+		lines = append(lines, fmt.Sprintf("%d sums of late bookings in the week from %s differ from the ledger", late, span.Start.UTC().Format(time.RFC3339)))
+	}
+	return lines, err
 }
 
 // starts lists where the level's periods begin, from the one that holds Start to the one that holds End.

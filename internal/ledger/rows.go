@@ -24,7 +24,7 @@ func newRows(tenant Tenant, now time.Time, expected int) *rows {
 		&r.Runs, &r.ServiceTiers, &r.Units, &r.UnitNames)
 	preallocate(expected, &r.Ordinals, &r.PriceIds, &r.Requests, &r.InputTokens, &r.CacheReadTokens, &r.CacheWriteTokens,
 		&r.CacheWrite1hTokens, &r.OutputTokens, &r.ReasoningTokens, &r.AudioInputTokens, &r.AudioOutputTokens, &r.Costs,
-		&r.EstimatedCosts, &r.CacheSavings, &r.Quantities)
+		&r.EstimatedCosts, &r.CacheSavings, &r.CostsAfter, &r.Quantities)
 	preallocate(expected, &r.Ats, &r.LocalDays, &r.BookedAts)
 	return r
 }
@@ -38,7 +38,7 @@ func preallocate[T any](n int, columns ...*[]T) {
 }
 
 // add numbers the entry within the batch.
-func (r *rows) add(entry *Entry, receipt *Receipt) {
+func (r *rows) add(entry *Entry, booking *Booking) {
 	r.Count++
 	entry.Seq, entry.BookedAt = r.Count, cmp.Or(entry.BookedAt, r.now)
 	if !r.day.Contains(entry.At) {
@@ -48,7 +48,10 @@ func (r *rows) add(entry *Entry, receipt *Receipt) {
 	for unit, quantity := range entry.Change.Usage.Units {
 		r.addRow(entry, &Charge{}, unit, quantity)
 	}
-	if receipt != nil {
+	for len(r.CostsAfter) < len(r.Costs) {
+		r.CostsAfter = append(r.CostsAfter, int64(booking.Target.Cost))
+	}
+	if receipt := booking.Receipt; receipt != nil {
 		r.ReceiptKeys = append(r.ReceiptKeys, receipt.Key[:])
 		r.ReceiptCalls = append(r.ReceiptCalls, receipt.CallID)
 		r.ReceiptMemos = append(r.ReceiptMemos, receipt.Memo)

@@ -81,6 +81,14 @@ func (t *tenantBatch) count(r *Refusal) {
 	t.counts[at]++
 }
 
+func (b *batch) kept() int {
+	kept := b.samples
+	for _, tenant := range b.tenants {
+		kept += len(tenant.latest)
+	}
+	return kept
+}
+
 func (b *batch) sampleRows() (db.RefusalsInsertParams, error) {
 	var rows db.RefusalsInsertParams
 	for tenantID, tenant := range b.tenants {

@@ -9,13 +9,16 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/weir/weir/db"
+	"github.com/weir/weir/internal/calendar"
 	"github.com/weir/weir/internal/fault"
 	"github.com/weir/weir/internal/paging"
 )
 
 // Query selects refusals. A nil filter matches all; an empty one matches those without that name.
 type Query struct {
-	TraceID, Team, User, Key, Limit *string
+	TraceID, Team, User, Key, Limit, Run *string
+	// Within selects all times if it is zero.
+	Within calendar.Period
 
 	Cursor   string
 	PageSize int
@@ -35,10 +38,13 @@ var plannedAfresh = pgx.TxOptions{BeginQuery: "BEGIN READ ONLY; SET LOCAL plan_c
 func (l *Log) List(ctx context.Context, tenantID int64, q Query) (Page, error) {
 	size, err := paging.Size(q.PageSize)
 	if err := fault.First(err, checkFilter("trace_id", q.TraceID), checkFilter("team", q.Team),
-		checkFilter("user", q.User), checkFilter("key", q.Key), checkFilter("limit_name", q.Limit)); err != nil {
+		checkFilter("user", q.User), checkFilter("key", q.Key), checkFilter("limit_name", q.Limit), checkFilter("run", q.Run)); err != nil {
 		return Page{}, err
 	}
 	before := position{At: time.Date(9999, 1, 1, 0, 0, 0, 0, time.UTC)}
+	if !q.Within.End.IsZero() {
+		before.At = q.Within.End
+	}
 	if q.Cursor != "" {
 		before = position{}
 		if paging.Decode(q.Cursor, &before) != nil || before.ID <= 0 {
@@ -52,8 +58,8 @@ func (l *Log) List(ctx context.Context, tenantID int64, q Query) (Page, error) {
 	var rows []db.RefusalsListRow
 	err = pgx.BeginTxFunc(ctx, l.pool, plannedAfresh, func(tx pgx.Tx) (err error) {
 		rows, err = db.New(tx).RefusalsList(ctx, db.RefusalsListParams{
-			TenantID: tenantID, BeforeAt: before.At, BeforeID: before.ID, PageSize: int64(size) + 1,
-			TraceID: q.TraceID, Team: q.Team, UserName: q.User, KeyName: q.Key, LimitName: q.Limit,
+			TenantID: tenantID, Since: q.Within.Start, BeforeAt: before.At, BeforeID: before.ID, PageSize: int64(size) + 1,
+			TraceID: q.TraceID, Team: q.Team, UserName: q.User, KeyName: q.Key, LimitName: q.Limit, Run: q.Run,
 		})
 		return err
 	})

@@ -10,6 +10,7 @@ import (
 	"github.com/google/uuid"
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
+	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/weir/weir/db"
 	"github.com/weir/weir/internal/outage"
@@ -28,10 +29,11 @@ const (
 
 // Log is one node's writer and reader of refusals.
 type Log struct {
-	pool   *pgxpool.Pool
-	logger *slog.Logger
-	now    func() time.Time
-	id     uuid.UUID
+	pool    *pgxpool.Pool
+	logger  *slog.Logger
+	now     func() time.Time
+	id      uuid.UUID
+	metrics metrics
 
 	mu       sync.Mutex
 	minute   time.Time
@@ -45,9 +47,10 @@ type Log struct {
 	unwritten *batch
 }
 
-func NewLog(pool *pgxpool.Pool, logger *slog.Logger, now func() time.Time) *Log {
+// NewLog takes a nil registry if nobody reads its metrics.
+func NewLog(pool *pgxpool.Pool, logger *slog.Logger, registry prometheus.Registerer, now func() time.Time) *Log {
 	return &Log{
-		pool: pool, logger: logger, now: now, id: uuid.New(),
+		pool: pool, logger: logger, now: now, id: uuid.New(), metrics: newMetrics(registry),
 		samplers: map[int64]*sampler{}, open: newBatch(), writing: make(chan struct{}, 1),
 	}
 }
@@ -61,6 +64,7 @@ func (l *Log) Record(tenantID int64, r Refusal) {
 	r.At = r.At.UTC()
 	r.makeStorable()
 	minute := now.Truncate(time.Minute)
+	l.metrics.recorded.Inc()
 
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -125,14 +129,18 @@ func (l *Log) writeUnwritten(ctx context.Context) error {
 		return nil
 	}
 	err := pgx.BeginFunc(ctx, l.pool, func(tx pgx.Tx) error { return l.write(ctx, db.New(tx), l.unwritten) })
-	// A batch that Postgres itself turns down would otherwise block the log for good.
-	if err == nil || ctx.Err() == nil && !outage.Is(err) {
+	if err == nil {
+		l.metrics.kept.Add(float64(l.unwritten.kept()))
 		l.unwritten = nil
+		return nil
 	}
-	if err != nil {
-		return fmt.Errorf("write refusals: %w", err)
+	result := "retried"
+	// A batch that Postgres itself turns down would otherwise block the log for good.
+	if ctx.Err() == nil && !outage.Is(err) {
+		result, l.unwritten = "dropped", nil
 	}
-	return nil
+	l.metrics.failures.WithLabelValues(result).Inc()
+	return fmt.Errorf("write refusals: %w", err)
 }
 
 func (l *Log) write(ctx context.Context, queries *db.Queries, b *batch) error {

@@ -26,7 +26,7 @@ var (
 
 func newLog(pool *pgxpool.Pool) (*Log, *testenv.Clock) {
 	clock := testenv.NewClock(start)
-	return NewLog(pool, slog.New(slog.DiscardHandler), clock.Now), clock
+	return NewLog(pool, slog.New(slog.DiscardHandler), nil, clock.Now), clock
 }
 
 func refused(traceID, user string) Refusal {
@@ -240,7 +240,7 @@ func TestRunWritesOnceMoreWhenItEnds(t *testing.T) {
 }
 
 func BenchmarkRecordInAFlood(b *testing.B) {
-	log, r := NewLog(nil, nil, time.Now), refused("7f3a9c2e7f3a9c2e", "ana")
+	log, r := NewLog(nil, nil, nil, time.Now), refused("7f3a9c2e7f3a9c2e", "ana")
 	r.Message = "Too many requests. Try again in 18 seconds."
 	b.ReportAllocs()
 	for b.Loop() {

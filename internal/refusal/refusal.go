@@ -11,6 +11,7 @@ import (
 
 	"github.com/weir/weir/internal/fault"
 	"github.com/weir/weir/internal/money"
+	"github.com/weir/weir/internal/policy"
 )
 
 // Refusal is the error body that a caller got, with who the caller was.
@@ -58,4 +59,11 @@ func storable(text string, maxBytes int) string {
 		text = strings.Clone(text[:maxBytes])
 	}
 	return strings.ReplaceAll(strings.ToValidUTF8(text, "?"), "\x00", "?")
+}
+
+// Counter says whose counter refused. The name is empty for the tenant's.
+// A call without a user counts as a user of its own under its key, so the kind is then not the limit's.
+func (r *Refusal) Counter() (kind policy.ScopeKind, name string) {
+	prefix, name, _ := strings.Cut(r.Subject, ":")
+	return policy.ScopeKind(prefix), name
 }

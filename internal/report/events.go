@@ -14,6 +14,9 @@ import (
 	"github.com/weir/weir/internal/paging"
 )
 
+// Reach is how many entries a page of events or calls reads from one index before it gives up.
+const Reach = 50_000
+
 // Event is one entry of the ledger. Its amounts are a change to the call, so they may be negative.
 type Event struct {
 	// ID names the call, and is the same in all of its events.
@@ -33,6 +36,7 @@ type Event struct {
 	Tier        string      `json:"tier"`
 	Run         string      `json:"run"`
 	ServiceTier string      `json:"service_tier,omitempty"`
+	PriceID     int64       `json:"-"`
 	Amounts
 	ReasoningTokens   int64 `json:"reasoning_tokens"`
 	AudioInputTokens  int64 `json:"audio_input_tokens"`
@@ -71,64 +75,103 @@ func (q EventQuery) check() error {
 	return fault.First(q.Range.check(), q.Filter.check(), fault.CheckName("run", run))
 }
 
-// Events returns a page of a tenant's ledger.
-func (r *Reports) Events(ctx context.Context, tenantID int64, q EventQuery) (Events, error) {
+// Events returns a page of a tenant's ledger. A page that gave up after Reach entries is short, and has a Next.
+func (r *Reports) Events(ctx context.Context, tenantID int64, q EventQuery) (page Events, err error) {
+	s, err := r.newSearch(tenantID, q)
+	if err != nil {
+		return page, err
+	}
+	err = r.snapshot(ctx, func(ctx context.Context, tx pgx.Tx) (err error) {
+		page, err = s.run(ctx, tx)
+		return err
+	})
+	return page, err
+}
+
+func (r *Reports) newSearch(tenantID int64, q EventQuery) (search, error) {
 	size, err := paging.Size(q.PageSize)
-	if err := fault.First(q.check(), err); err != nil {
+	s := search{EventQuery: q, tenantID: tenantID, size: size, reach: r.reach}
+	if err := fault.First(q.check(), err); err != nil || q.Cursor == "" {
+		return s, err
+	}
+	s.after = new(eventPosition)
+	if paging.Decode(q.Cursor, s.after) != nil || s.after.At.IsZero() || (s.after.Cost != nil) != q.ByCost {
+		return s, paging.BadCursor()
+	}
+	return s, nil
+}
+
+// hit is a row of a search.
+type hit struct {
+	Event
+	edge bool
+	rank int64
+}
+
+func (s search) run(ctx context.Context, tx pgx.Tx) (Events, error) {
+	if err := followIndexes(ctx, tx); err != nil {
 		return Events{}, err
 	}
-	var after *eventPosition
-	if q.Cursor != "" {
-		after = new(eventPosition)
-		if paging.Decode(q.Cursor, after) != nil || after.At.IsZero() || (after.Cost != nil) != q.ByCost {
-			return Events{}, paging.BadCursor()
-		}
+	if !s.ByCost {
+		return s.read(ctx, tx, s.newest)
 	}
+	first, err := s.read(ctx, tx, s.dearest)
+	if err != nil || !s.gaveUp(first) {
+		return first, err
+	}
+	second, err := s.read(ctx, tx, s.dearestOfFew)
+	if s.gaveUp(second) {
+		return first, err
+	}
+	return second, err
+}
 
-	var page Events
-	err = r.snapshot(ctx, func(ctx context.Context, tx pgx.Tx) error {
-		sql, args := q.statement(tenantID, after, size+1)
-		rows, err := tx.Query(ctx, sql, args...)
-		if err == nil {
-			page.Items, err = pgx.CollectRows(rows, scanEvent)
-		}
-		return err
+// followIndexes keeps Postgres from reading and sorting a whole range that it wrongly takes to be small.
+func followIndexes(ctx context.Context, tx pgx.Tx) error {
+	_, err := tx.Exec(ctx, "SET LOCAL enable_sort = off")
+	return err
+}
+
+func (s search) gaveUp(page Events) bool { return page.Next != nil && len(page.Items) < s.size }
+
+func (s search) read(ctx context.Context, tx pgx.Tx, statement func() (string, params)) (Events, error) {
+	sql, args := statement()
+	rows, _ := tx.Query(ctx, sql, args...) // CollectRows returns its error.
+	hits, err := pgx.CollectRows(rows, func(row pgx.CollectableRow) (h hit, err error) {
+		err = h.scan(row, &h.edge, &h.rank)
+		return h, err
 	})
 	if err != nil {
 		return Events{}, fmt.Errorf("list events: %w", err)
 	}
-	if len(page.Items) > size {
-		page.Items = page.Items[:size]
-		last := page.Items[size-1]
-		next := eventPosition{At: last.At, ID: last.ID, Step: last.Step}
-		if q.ByCost {
-			next.Cost = new(int64(last.Cost))
+	page := Events{Items: []Event{}}
+	for _, h := range hits {
+		if h.edge || len(page.Items) == s.size {
+			// A cursor is exclusive, so one step more makes the next page start with this entry.
+			next := eventPosition{At: h.At, ID: h.ID, Step: h.Step + 1}
+			if s.ByCost {
+				next.Cost = &h.rank
+			}
+			page.Next = paging.Encode(next)
+			break
 		}
-		page.Next = paging.Encode(next)
+		page.Items = append(page.Items, h.Event)
 	}
 	return page, nil
 }
 
-// Call returns one call's events, oldest first. A call that the filter does not match is not found.
-func (r *Reports) Call(ctx context.Context, tenantID int64, id uuid.UUID, filter Filter) ([]Event, error) {
-	page, err := r.Events(ctx, tenantID, EventQuery{CallID: &id, Filter: filter, PageSize: paging.MaxSize})
-	if err == nil && len(page.Items) == 0 {
-		err = fault.New(fault.NotFound, "No call with this id has been booked.")
-	}
-	slices.Reverse(page.Items)
-	return page.Items, err
+func eventColumns() string {
+	return `call_id, step, at, booked_at, kind, reason, author, team, user_name, key_name, model, provider, tier, run,
+		service_tier, price_id, reasoning_tokens, audio_input_tokens, audio_output_tokens, ` + list(amountColumns) + ", units"
 }
 
-const eventColumns = `call_id, step, at, booked_at, kind, reason, author, team, user_name, key_name, model, provider, tier, run,
-	service_tier, reasoning_tokens, audio_input_tokens, audio_output_tokens`
-
-func scanEvent(row pgx.CollectableRow) (Event, error) {
-	var e Event
-	err := row.Scan(append([]any{
+// scan reads eventColumns, after any columns that come before them.
+func (e *Event) scan(row pgx.CollectableRow, before ...any) error {
+	err := row.Scan(slices.Concat(before, []any{
 		&e.ID, &e.Step, &e.At, &e.BookedAt, &e.Kind, &e.Reason, &e.Author, &e.Team, &e.User, &e.Key, &e.Model, &e.Provider, &e.Tier, &e.Run,
-		&e.ServiceTier, &e.ReasoningTokens, &e.AudioInputTokens, &e.AudioOutputTokens,
-	}, e.targets()...)...)
+		&e.ServiceTier, &e.PriceID, &e.ReasoningTokens, &e.AudioInputTokens, &e.AudioOutputTokens,
+	}, e.targets())...)
 	e.At, e.BookedAt = e.At.UTC(), e.BookedAt.UTC()
 	e.complete()
-	return e, err
+	return err
 }

@@ -42,10 +42,13 @@ func TestReportsEqualAPlainSumOfTheEntries(t *testing.T) {
 				for range 30 {
 					q := random.query()
 					w.checkUsage(q)
-					w.checkEvents(EventQuery{
+					w.reach = pick(random, Reach, 60, 200)
+					events := EventQuery{
 						Range: q.Range, Filter: q.Filter, ByCost: q.ByCost, PageSize: q.PageSize,
 						Run: pick(random, nil, nil, nil, new(""), new("run-1")),
-					})
+					}
+					w.checkEvents(events)
+					w.checkCalls(events)
 				}
 				w.moveTo(history.laterZone)
 			}
@@ -146,7 +149,7 @@ func (w *tenant) labelOf(e ledger.Entry, d Dimension) (label, order string) {
 func amountsOf(c ledger.Charge) Amounts {
 	u := c.Usage
 	a := Amounts{c.Requests, u.InputTokens, u.CacheReadTokens, u.CacheWriteTokens, u.CacheWrite1hTokens, u.OutputTokens,
-		u.TotalTokens(), c.Cost, c.EstimatedCost, map[string]int64{}}
+		u.TotalTokens(), c.Cost, c.EstimatedCost, c.CacheSavings, map[string]int64{}}
 	maps.Copy(a.Units, u.Units)
 	return a
 }

@@ -26,10 +26,12 @@ type Reports struct {
 	pool  *pgxpool.Pool
 	now   func() time.Time
 	slots chan struct{}
+	// reach is Reach, which tests make small.
+	reach int
 }
 
 func New(pool *pgxpool.Pool, now func() time.Time) *Reports {
-	return &Reports{pool: pool, now: now, slots: make(chan struct{}, max(1, pool.Config().MaxConns/2))}
+	return &Reports{pool: pool, now: now, slots: make(chan struct{}, max(1, pool.Config().MaxConns/2)), reach: Reach}
 }
 
 // Calendar returns the tenant's calendar, for reading the dates of a range.

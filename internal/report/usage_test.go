@@ -179,7 +179,7 @@ func TestACallIsFoundByItsIDInItsOwnTenantOnly(t *testing.T) {
 	story, err := w.Call(t.Context(), w.ID, call.ID, Filter{Team: new("ml")})
 	check(t, err)
 	var lines []string
-	for _, event := range story {
+	for _, event := range story.History {
 		lines = append(lines, string(event.Kind)+" "+event.Cost.String())
 	}
 	same(t, "story", lines, []string{"expiry 1", "settle -0.99"})

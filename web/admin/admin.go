@@ -57,6 +57,7 @@ func Mount(e *echo.Echo, deps Deps) {
 	s.memberRoutes()
 	s.tenantRoute(http.MethodGet, "/audit", s.tenantAudit)
 	s.tenantRoute(http.MethodGet, "/usage", s.usage)
+	s.tenantRoute(http.MethodGet, "/statement", s.statement)
 	s.tenantRoute(http.MethodGet, "/events", s.events)
 	s.tenantRoute(http.MethodPost, "/events", s.importEvents)
 	s.tenantRoute(http.MethodGet, "/limits/:name/status", s.limitStatus)

@@ -23,17 +23,26 @@ func (s *server) usage(c echo.Context, t tenant) error {
 	if q.GroupBy, err = report.ParseGroupBy(values.Get("group_by")); err != nil {
 		return err
 	}
+	if asCSV, err := wantsCSV(values); err != nil {
+		return err
+	} else if asCSV {
+		return s.usageCSV(c, t, q)
+	}
+	usage, err := s.Reports.Usage(c.Request().Context(), t.ID, q)
+	if err != nil {
+		return err
+	}
+	return c.JSON(http.StatusOK, usage)
+}
+
+func wantsCSV(values url.Values) (bool, error) {
 	switch format := values.Get("format"); strings.ToLower(format) {
 	case "", "json":
-		usage, err := s.Reports.Usage(c.Request().Context(), t.ID, q)
-		if err != nil {
-			return err
-		}
-		return c.JSON(http.StatusOK, usage)
+		return false, nil
 	case "csv":
-		return s.usageCSV(c, t, q)
+		return true, nil
 	default:
-		return fault.Invalid("format", "must be json or csv, not %.40q", format)
+		return false, fault.Invalid("format", "must be json or csv, not %.40q", format)
 	}
 }
 

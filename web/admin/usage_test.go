@@ -49,7 +49,7 @@ func newReportAPI(t *testing.T) *reportAPI {
 		OperatorToken: a.token,
 		Policy:        policy.NewStore(env.Pool, limiter.New(env.Redis, limiter.Options{Namespace: uuid.NewString()}), now),
 		Reports:       report.New(env.Pool, now),
-		Refusals:      refusal.NewLog(env.Pool, slog.New(slog.DiscardHandler), now),
+		Refusals:      refusal.NewLog(env.Pool, slog.New(slog.DiscardHandler), nil, now),
 	}
 	a.echo.HTTPErrorHandler = middleware.HandleError
 	Mount(a.echo, a.Deps)

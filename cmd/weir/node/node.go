@@ -14,8 +14,8 @@ import (
 	"github.com/weir/weir/internal/account"
 	"github.com/weir/weir/internal/audit"
 	"github.com/weir/weir/internal/enforce"
-	"github.com/weir/weir/internal/jobs"
 	"github.com/weir/weir/internal/health"
+	"github.com/weir/weir/internal/jobs"
 	"github.com/weir/weir/internal/policy"
 	"github.com/weir/weir/internal/refusal"
 	"github.com/weir/weir/internal/report"
@@ -63,7 +63,7 @@ func Open(ctx context.Context, config Config) (*Node, error) {
 	n := &Node{
 		stores: stores, jobs: jobs.NewRunner(pool, config.Log, metrics),
 		Policy: policy.NewStore(pool, stores.limiter, now), Accounts: account.New(pool, now),
-		Reports: report.New(pool, now), Refusals: refusal.NewLog(pool, config.Log, now),
+		Reports: report.New(pool, now), Refusals: refusal.NewLog(pool, config.Log, metrics, now),
 	}
 	n.Enforce = enforce.New(enforce.Config{
 		Pool: stores.calls, Limiter: stores.limiter, Refusals: n.Refusals, Secret: config.Secret, Log: config.Log, Metrics: metrics,

@@ -116,13 +116,34 @@ paths:
                   next: *next
             text/csv: {schema: {type: string}}
         default: *error
+  /admin/v1/tenants/{tenant}/statement:
+    parameters: [*tenant]
+    get:
+      tags: [Usage]
+      operationId: getStatement
+      summary: A month's charges by cost centre and team
+      description: The month starts on the tenant's `month_starts_on`. Its total is that of usage over the same range.
+      security: *security
+      parameters:
+        - {name: month, in: query, description: The calendar month in which it starts. By default the present one., schema: {type: string, example: "2026-06"}}
+        - *team
+        - {name: format, in: query, description: "With csv the answer is a file with a row for each team, and no totals.", schema: {type: string, enum: [json, csv]}}
+      responses:
+        "200":
+          description: The statement.
+          content:
+            application/json: {schema: {$ref: "#/components/schemas/Statement"}}
+            text/csv: {schema: {type: string}}
+        default: *error
   /admin/v1/tenants/{tenant}/events:
     parameters: [*tenant]
     get:
       tags: [Usage]
       operationId: listEvents
       summary: List the ledger, newest first
-      description: The range and the order go by `at`, when the call was reserved. An end that is not given is open.
+      description: >
+        The range and the order go by `at`, when the call was reserved. An end that is not given is open.
+        A page may be short or empty and still have a `next`, because each reads a bounded part of the ledger.
       security: *security
       parameters:
         - *from
@@ -293,6 +314,43 @@ components:
             reasoning_tokens: *sum
             audio_input_tokens: *sum
             audio_output_tokens: *sum
+    Charges:
+      type: object
+      required: [requests, total_tokens, cost, estimated_cost, booked_later, booked_for_earlier]
+      properties:
+        requests: *sum
+        total_tokens: *sum
+        cost: *decimal
+        estimated_cost: {allOf: [*decimal], description: The part of the cost that no provider confirmed.}
+        booked_later: {allOf: [*decimal], description: The part of the cost that was booked after the month had ended. It may be negative.}
+        booked_for_earlier: {allOf: [*decimal], description: "Booked during the month for earlier ones. It is in their cost, not in this one."}
+    Statement:
+      type: object
+      required: [month, from, to, as_of, cost_centers, total]
+      properties:
+        month: {type: string, example: "2026-06"}
+        from: {type: string, format: date-time, description: With the tenant's offset.}
+        to: {type: string, format: date-time, description: Excluded.}
+        as_of: {type: string, format: date-time}
+        total: &charges {$ref: "#/components/schemas/Charges"}
+        cost_centers:
+          type: array
+          items:
+            type: object
+            required: [name, teams, subtotal]
+            properties:
+              name: {type: string, description: Empty for the teams that have none today.}
+              subtotal: *charges
+              teams:
+                type: array
+                items:
+                  allOf:
+                    - *charges
+                    - type: object
+                      required: [team, display_name]
+                      properties:
+                        team: {type: string, description: Empty for the calls that had none.}
+                        display_name: {type: string}
     PastCall:
       type: object
       required: [id, at, usage]

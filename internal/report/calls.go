@@ -1,0 +1,154 @@
+package report
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"time"
+
+	"github.com/google/uuid"
+	"github.com/jackc/pgx/v5"
+
+	"github.com/weir/weir/db"
+	"github.com/weir/weir/internal/fault"
+	"github.com/weir/weir/internal/money"
+	"github.com/weir/weir/internal/paging"
+	"github.com/weir/weir/internal/pricing"
+)
+
+// Call is what a call finally came to.
+type Call struct {
+	// History is its events, oldest first.
+	History []Event
+	Usage   pricing.Usage
+	// Counted is false for a call that was released or refunded.
+	Counted             bool
+	Cost, EstimatedCost money.Amount
+}
+
+// Last is the event that says how the call ended.
+func (c Call) Last() Event { return c.History[len(c.History)-1] }
+
+func (c *Call) add(e Event) {
+	c.History = append(c.History, e)
+	c.Usage = c.Usage.Plus(1, pricing.Usage{
+		InputTokens: e.InputTokens, CacheReadTokens: e.CacheReadTokens, CacheWriteTokens: e.CacheWriteTokens,
+		CacheWrite1hTokens: e.CacheWrite1hTokens, OutputTokens: e.OutputTokens, ReasoningTokens: e.ReasoningTokens,
+		AudioInputTokens: e.AudioInputTokens, AudioOutputTokens: e.AudioOutputTokens, Units: e.Units,
+	})
+	c.Counted = e.Requests > 0 || c.Counted && e.Requests == 0
+	c.Cost, c.EstimatedCost = c.Cost+e.Cost, c.EstimatedCost+e.EstimatedCost
+}
+
+// readCalls adds up a statement's events, which come call by call and oldest first.
+func readCalls(ctx context.Context, tx pgx.Tx, sql string, args ...any) ([]Call, error) {
+	rows, _ := tx.Query(ctx, sql, args...) // rows.Err returns its error.
+	defer rows.Close()
+	var calls []Call
+	for rows.Next() {
+		var e Event
+		if err := e.scan(rows); err != nil {
+			return nil, err
+		}
+		if e.Step == 0 {
+			calls = append(calls, Call{})
+		}
+		calls[len(calls)-1].add(e)
+	}
+	return calls, rows.Err()
+}
+
+// Calls is Events with one item for each call, and ByCost goes by what the whole call cost.
+func (r *Reports) Calls(ctx context.Context, tenantID int64, q EventQuery) (page paging.Page[Call], err error) {
+	s, err := r.newSearch(tenantID, q)
+	if err != nil {
+		return page, err
+	}
+	s.whole = true
+	err = r.snapshot(ctx, func(ctx context.Context, tx pgx.Tx) error {
+		last, err := s.run(ctx, tx)
+		if err != nil {
+			return err
+		}
+		ats, ids := make([]time.Time, len(last.Items)), make([]uuid.UUID, len(last.Items))
+		for i, e := range last.Items {
+			ats[i], ids[i] = e.At, e.ID
+		}
+		page.Next = last.Next
+		// OFFSET keeps this one index lookup per call.
+		page.Items, err = readCalls(ctx, tx, `SELECT `+eventColumns()+`
+			FROM unnest($2::timestamptz[], $3::uuid[]) WITH ORDINALITY AS wanted (moment, id, place),
+			LATERAL (SELECT * FROM entries WHERE tenant_id = $1 AND at = moment AND call_id = id OFFSET 0) AS found
+			ORDER BY place, step`, tenantID, ats, ids)
+		return err
+	})
+	return page, err
+}
+
+// Call finds one call. A call that the filter does not match is not found.
+func (r *Reports) Call(ctx context.Context, tenantID int64, id uuid.UUID, filter Filter) (Call, error) {
+	page, err := r.Calls(ctx, tenantID, EventQuery{CallID: &id, Filter: filter})
+	if len(page.Items) == 0 {
+		return Call{}, fault.First(err, fault.New(fault.NotFound, "No call with this id has been booked."))
+	}
+	return page.Items[0], err
+}
+
+// Bill sets a call's usage beside the prices that were in force when it was reserved.
+func (r *Reports) Bill(ctx context.Context, call Call) (pricing.Bill, error) {
+	var prices pricing.Prices
+	// Units that were consumed without a model have no price list.
+	if call.Last().PriceID == 0 {
+		return new(pricing.Rates).Bill(call.Usage, ""), nil
+	}
+	stored, err := db.New(r.pool).SnapshotPrices(ctx, call.Last().PriceID)
+	if err == nil {
+		err = json.Unmarshal(stored, &prices)
+	}
+	if err != nil {
+		return pricing.Bill{}, fmt.Errorf("read a call's prices: %w", err)
+	}
+	rates, err := prices.Compile()
+	if err != nil {
+		return pricing.Bill{}, err
+	}
+	return rates.Bill(call.Usage, call.Last().ServiceTier), nil
+}
+
+// Run is the start of a run: as much as a tenth of the Reach holds.
+type Run struct {
+	// Steps are its calls, in the order they were reserved.
+	Steps []Call
+	// Cut is set if the run goes on.
+	Cut bool
+	// Shared is set if calls of other teams than the one asked for were left out.
+	Shared bool
+}
+
+// Run reads a run's calls, of one team or, if nil, of all.
+func (r *Reports) Run(ctx context.Context, tenantID int64, name string, team *string) (run Run, err error) {
+	if err := fault.CheckName("run", name); err != nil || name == "" {
+		return run, err
+	}
+	most := r.reach / 10
+	var calls []Call
+	err = r.snapshot(ctx, func(ctx context.Context, tx pgx.Tx) (err error) {
+		if err = followIndexes(ctx, tx); err == nil {
+			calls, err = readCalls(ctx, tx, "SELECT "+eventColumns()+" FROM entries WHERE tenant_id = $1 AND run = $2 ORDER BY at, call_id, step LIMIT $3",
+				tenantID, name, most+1)
+		}
+		return err
+	})
+	for _, call := range calls {
+		most -= len(call.History)
+		switch {
+		case most < 0: // The limit may have fallen within this call.
+			run.Cut = true
+		case team == nil || call.Last().Team == *team:
+			run.Steps = append(run.Steps, call)
+		default:
+			run.Shared = true
+		}
+	}
+	return run, err
+}

@@ -1,0 +1,176 @@
+package report
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/csv"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/weir/weir/db"
+	"github.com/weir/weir/internal/calendar"
+	"github.com/weir/weir/internal/fault"
+	"github.com/weir/weir/internal/money"
+)
+
+// MonthLayout names a tenant's month by the calendar month in which it starts.
+const MonthLayout = "2006-01"
+
+// Statement is one of a tenant's months, for charging its teams.
+type Statement struct {
+	Month string `json:"month"`
+	// From and To are in the tenant's zone. To is excluded.
+	From time.Time `json:"from"`
+	To   time.Time `json:"to"`
+	// AsOf is when it was drawn up. A month's figures change whenever something is booked late.
+	AsOf time.Time `json:"as_of"`
+	// CostCenters are in order of name, and the one without a name is last. So are their teams.
+	CostCenters []CostCenter `json:"cost_centers"`
+	Total       Charges      `json:"total"`
+}
+
+// CostCenter has the teams that are in it today.
+type CostCenter struct {
+	Name     string     `json:"name"`
+	Teams    []TeamLine `json:"teams"`
+	Subtotal Charges    `json:"subtotal"`
+}
+
+type TeamLine struct {
+	Team        string `json:"team"`
+	DisplayName string `json:"display_name"`
+	Charges
+}
+
+// Charges are a month's figures.
+type Charges struct {
+	Requests    int64        `json:"requests"`
+	TotalTokens int64        `json:"total_tokens"`
+	Cost        money.Amount `json:"cost"`
+	// EstimatedCost is the part of Cost that no provider confirmed.
+	EstimatedCost money.Amount `json:"estimated_cost"`
+	// BookedLater is the part of Cost that was booked after the month had ended. It may be negative.
+	BookedLater money.Amount `json:"booked_later"`
+	// BookedForEarlier was booked during the month for earlier ones. It is in their Cost, not in this one.
+	BookedForEarlier money.Amount `json:"booked_for_earlier"`
+}
+
+func (c *Charges) Add(more Charges) {
+	*c = Charges{
+		money.Sum(c.Requests, more.Requests), money.Sum(c.TotalTokens, more.TotalTokens), money.Sum(c.Cost, more.Cost),
+		money.Sum(c.EstimatedCost, more.EstimatedCost), money.Sum(c.BookedLater, more.BookedLater), money.Sum(c.BookedForEarlier, more.BookedForEarlier),
+	}
+}
+
+// Statement draws up a month such as "2026-06", or the present one for "", for one team or, if nil, for all.
+func (r *Reports) Statement(ctx context.Context, tenantID int64, month string, team *string) (statement Statement, err error) {
+	q := Query{Filter: Filter{Team: team}, GroupBy: []Dimension{Team}}
+	if err := q.check(); err != nil {
+		return statement, err
+	}
+	err = r.snapshot(ctx, func(ctx context.Context, tx pgx.Tx) error {
+		days, err := calendarOf(ctx, tx, tenantID)
+		if err != nil {
+			return err
+		}
+		now := r.now().In(days.Zone)
+		period, err := monthNamed(days, month, now)
+		if err != nil {
+			return err
+		}
+		statement = Statement{Month: period.Start.Format(MonthLayout), From: period.Start, To: period.End, AsOf: now, CostCenters: []CostCenter{}}
+		q.Range = Range{period.Start, period.End}
+		charges, err := r.chargesByTeam(ctx, tx, tenantID, q)
+		if err != nil {
+			return err
+		}
+		teams, err := db.New(tx).ReportTeams(ctx, db.ReportTeamsParams{TenantID: tenantID, Names: slices.Collect(maps.Keys(charges))})
+		statement.fill(teams, charges)
+		return err
+	})
+	return statement, err
+}
+
+func monthNamed(days calendar.Calendar, name string, now time.Time) (calendar.Period, error) {
+	if name == "" {
+		return days.Period(calendar.Month, now), nil
+	}
+	first, err := time.Parse("2006-1", name)
+	if err != nil || first.Year() < 2000 || first.Year() > 2999 {
+		return calendar.Period{}, fault.Invalid("month", "must be a year and a month such as 2026-06, not %.40q", name)
+	}
+	// Whichever day the tenant's month starts on, it has started by the last.
+	return days.Period(calendar.Month, days.Midnight(first.Year(), first.Month()+1, 0)), nil
+}
+
+func (r *Reports) chargesByTeam(ctx context.Context, tx pgx.Tx, tenantID int64, q Query) (map[string]Charges, error) {
+	charges := map[string]Charges{}
+	p, err := r.newPivot(ctx, tx, tenantID, q)
+	if err == nil {
+		err = p.each(ctx, tx, nil, 0, func(row Row, _ position) error {
+			charges[*row.Team] = Charges{Requests: row.Requests, TotalTokens: row.TotalTokens, Cost: row.Cost, EstimatedCost: row.EstimatedCost}
+			return nil
+		})
+	}
+	if err != nil {
+		return nil, err
+	}
+	late, err := db.New(tx).ReportLateCosts(ctx, db.ReportLateCostsParams{TenantID: tenantID, Since: q.From, Until: q.To, Team: q.Team})
+	if err != nil {
+		return nil, fmt.Errorf("add up what was booked late: %w", err)
+	}
+	for _, row := range late {
+		if row.Later != 0 || row.ForEarlier != 0 {
+			line := charges[row.Team]
+			line.BookedLater, line.BookedForEarlier = money.Amount(row.Later), money.Amount(row.ForEarlier)
+			charges[row.Team] = line
+		}
+	}
+	return charges, nil
+}
+
+func (s *Statement) fill(teams []db.ReportTeamsRow, charges map[string]Charges) {
+	unnamedLast := func(a, b string) int {
+		if a == "" || b == "" {
+			return cmp.Compare(b, a)
+		}
+		return cmp.Compare(a, b)
+	}
+	slices.SortFunc(teams, func(a, b db.ReportTeamsRow) int {
+		return cmp.Or(unnamedLast(a.CostCenter, b.CostCenter), unnamedLast(a.Name, b.Name))
+	})
+	for i, team := range teams {
+		if i == 0 || team.CostCenter != teams[i-1].CostCenter {
+			s.CostCenters = append(s.CostCenters, CostCenter{Name: team.CostCenter})
+		}
+		center, line := &s.CostCenters[len(s.CostCenters)-1], TeamLine{team.Name, team.DisplayName, charges[team.Name]}
+		center.Teams = append(center.Teams, line)
+		center.Subtotal.Add(line.Charges)
+		s.Total.Add(line.Charges)
+	}
+}
+
+// CSV has a row for each team and no totals, so that a column adds up to the statement's.
+func (s Statement) CSV() *bytes.Reader {
+	records := [][]string{{
+		"month", "from", "to", "cost_center", "team", "display_name", "requests", "total_tokens", "cost", "estimated_cost", "booked_later", "booked_for_earlier",
+	}}
+	for _, center := range s.CostCenters {
+		for _, line := range center.Teams {
+			records = append(records, []string{
+				s.Month, s.From.Format(time.DateOnly), s.To.Format(time.DateOnly), TextCell(center.Name), TextCell(line.Team), TextCell(line.DisplayName),
+				strconv.FormatInt(line.Requests, 10), strconv.FormatInt(line.TotalTokens, 10),
+				line.Cost.String(), line.EstimatedCost.String(), line.BookedLater.String(), line.BookedForEarlier.String(),
+			})
+		}
+	}
+	var file bytes.Buffer
+	_ = csv.NewWriter(&file).WriteAll(records) // A buffer takes any write.
+	return bytes.NewReader(file.Bytes())
+}

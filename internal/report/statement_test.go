@@ -1,0 +1,87 @@
+package report
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"testing"
+	"time"
+
+	"github.com/weir/weir/internal/ledger"
+	"github.com/weir/weir/internal/money"
+	"github.com/weir/weir/internal/testenv"
+)
+
+// The fixture's months start on the 15th.
+func TestStatementsEqualAPlainSumOfTheEntries(t *testing.T) {
+	t.Parallel()
+	env := testenv.New(t)
+	for seed, zone := range []string{"UTC", "Asia/Kathmandu", "America/New_York"} {
+		w, random := newTenant(t, env, "Europe/London"), dice{rand.New(rand.NewPCG(uint64(seed), 2)), instant("2026-03-15T00:00:00Z")}
+		w.ledger = ledger.New(env.Pool, func() time.Time { return pick(random, random.moment(), instant("2026-04-20T00:00:00Z")) })
+		for _, booking := range random.bookings(120) {
+			w.book(booking)
+		}
+		w.moveTo(zone)
+		for _, month := range []time.Month{2, 3, 4} {
+			from, to := time.Date(2026, month, 15, 0, 0, 0, 0, w.Zone), time.Date(2026, month+1, 15, 0, 0, 0, 0, w.Zone)
+			want := map[string]Charges{}
+			for _, e := range w.entries {
+				line := want[e.Team]
+				switch c := e.Change; {
+				case e.At.Before(from) && !e.BookedAt.Before(from) && e.BookedAt.Before(to):
+					line.BookedForEarlier += c.Cost
+				case !e.At.Before(from) && e.At.Before(to):
+					line.Add(Charges{Requests: c.Requests, TotalTokens: c.Usage.TotalTokens(), Cost: c.Cost, EstimatedCost: c.EstimatedCost})
+					if !e.BookedAt.Before(to) {
+						line.BookedLater += c.Cost
+					}
+				}
+				if want[e.Team] = line; line == (Charges{}) {
+					delete(want, e.Team)
+				}
+			}
+			name := fmt.Sprintf("2026-%02d", month)
+			statement, err := w.Statement(t.Context(), w.ID, name, nil)
+			check(t, err)
+			got := map[string]Charges{}
+			for _, line := range statement.CostCenters[0].Teams {
+				got[line.Team] = line.Charges
+			}
+			same(t, name+" in "+zone, got, want)
+			usage, err := w.Total(t.Context(), w.ID, Range{from, to}, Filter{})
+			check(t, err)
+			same(t, "its total", statement.Total.Cost, usage.Cost)
+			own, err := w.Statement(t.Context(), w.ID, name, new("ana"))
+			check(t, err)
+			same(t, "one team's", own.Total, want["ana"])
+		}
+	}
+}
+
+func TestAMonthIsNamedByItsStart(t *testing.T) {
+	t.Parallel()
+	w := newTenant(t, testenv.New(t), "UTC")
+	_, err := w.env.Pool.Exec(t.Context(), "UPDATE tenants SET month_starts_on = 31")
+	check(t, err)
+	for name, want := range map[string]string{"": "2026-05 05-31 06-30", "2026-2": "2026-02 02-28 03-31", "2026-01": "2026-01 01-31 02-28"} {
+		s, err := w.Statement(t.Context(), w.ID, name, nil)
+		check(t, err)
+		same(t, name, s.Month+s.From.Format(" 01-02")+s.To.Format(" 01-02"), want)
+	}
+}
+
+func TestVerifyFindsAndRepairsLateCosts(t *testing.T) {
+	t.Parallel()
+	w := newTenant(t, testenv.New(t), "UTC")
+	w.book(unitCall("2026-06-01T09:00:00Z", "ml"))
+	_, err := w.env.Pool.Exec(t.Context(), "DELETE FROM late_costs")
+	check(t, err)
+	for _, want := range []int{1, 0} {
+		differences, err := w.ledger.VerifyRollups(t.Context(), w.ID, true)
+		check(t, err)
+		same(t, "differences", len(differences), want)
+	}
+	statement, err := w.Statement(t.Context(), w.ID, "2026-05", nil)
+	check(t, err)
+	same(t, "booked later", statement.Total.BookedLater, money.Dollar/100)
+}
