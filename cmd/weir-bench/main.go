@@ -28,6 +28,7 @@ type options struct {
 	Scenario []string      `short:"s" enum:"${scenarios}" default:"${scenarios}" help:"Scenarios to run."`
 	Duration time.Duration `short:"d" default:"2s" help:"Length of a round."`
 	Rounds   int           `short:"r" default:"5" help:"Rounds for each side of a scenario."`
+	Calls    int           `default:"10000000" help:"Calls in the ledger of the report scenario."`
 	Profile  string        `placeholder:"DIR" help:"After each scenario, save the node's CPU and heap profiles here, from a further round that is not counted."`
 	Weir     string        `default:"bin/weir" type:"existingfile" help:"The program to measure."`
 	Dir      string        `type:"existingdir" help:"Where the throwaway data goes. By default beside the program, since fsync is free in a /tmp held in memory."`
@@ -37,7 +38,7 @@ func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	defer stop()
 	var names []string
-	for _, s := range scenarios() {
+	for _, s := range scenarios(0) {
 		names = append(names, s.name)
 	}
 	command := kong.Parse(&commands{}, kong.Name("weir-bench"),
@@ -47,14 +48,14 @@ func main() {
 
 // Run fails on a wrong answer or a wrong ledger. A missed target is a result.
 func (o *options) Run(ctx context.Context) error {
-	if o.Rounds < 1 || o.Duration <= 0 {
-		return errors.New("--rounds and --duration must be above zero")
+	if o.Rounds < 1 || o.Duration <= 0 || o.Calls < 1 {
+		return errors.New("--rounds, --duration and --calls must be above zero")
 	}
 	if o.Dir == "" {
 		o.Dir = filepath.Dir(o.Weir)
 	}
 	var results []result
-	for _, s := range scenarios() {
+	for _, s := range scenarios(o.Calls) {
 		if !slices.Contains(o.Scenario, s.name) {
 			continue
 		}

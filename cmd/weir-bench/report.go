@@ -24,7 +24,7 @@ func report(out io.Writer, results []result) error {
 
 func reportRates(table io.Writer, results []result) {
 	figures := func(r round) string {
-		return fmt.Sprintf("%.0f\t%.2f\t%.2f", r.rate, r.p50.Seconds()*1e3, r.p99.Seconds()*1e3)
+		return fmt.Sprintf("%s\t%.2f\t%.2f", formatRate(r.rate), r.p50.Seconds()*1e3, r.p99.Seconds()*1e3)
 	}
 	fmt.Fprintln(table, "Speed\t\tCalls/s\tp50 ms\tp99 ms\tRatio\tTarget\t")
 	for _, r := range results {
@@ -55,6 +55,13 @@ func reportCPU(table io.Writer, results []result) {
 	for _, r := range results {
 		fmt.Fprintf(table, "%s\tbaseline%s\n\tWeir%s\n", r.title, figures(r.baseline), figures(r.weir))
 	}
+}
+
+func formatRate(perSecond float64) string {
+	if perSecond < 100 {
+		return fmt.Sprintf("%.3g", perSecond)
+	}
+	return fmt.Sprintf("%.0f", perSecond)
 }
 
 func verdict(met bool) string {

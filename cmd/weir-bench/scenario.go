@@ -21,11 +21,12 @@ type scenario struct {
 	prepare func(context.Context, *site) (contest, error)
 }
 
-func scenarios() []scenario {
+func scenarios(pastCalls int) []scenario {
 	return []scenario{
 		{"reserve", "Reserve", 0.8, enforcement{tenants: 1}.prepare},
 		{"pairs", "Reserve and settle, one tenant", 0.3, enforcement{tenants: 1, settle: true}.prepare},
 		{"tenants", "Reserve and settle, 1,000 tenants", 0.1, enforcement{tenants: 1000, settle: true}.prepare},
+		{"report", fmt.Sprintf("90 days by team and day, of %d calls", pastCalls), 20, usageReport{calls: pastCalls}.prepare},
 	}
 }
 
@@ -71,7 +72,7 @@ func (s scenario) measure(ctx context.Context, o *options) (r result, err error)
 			return r, err
 		}
 		r.baseline, r.weir = append(r.baseline, baseline), append(r.weir, weir)
-		fmt.Fprintf(os.Stderr, "  round %d: baseline %.0f, Weir %.0f a second\n", i+1, baseline.rate, weir.rate)
+		fmt.Fprintf(os.Stderr, "  round %d: baseline %s, Weir %s a second\n", i+1, formatRate(baseline.rate), formatRate(weir.rate))
 	}
 	r.peakMemory = peakMemory(site.node.pid())
 	if o.Profile != "" {
