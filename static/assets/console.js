@@ -54,6 +54,10 @@ function watchRefresh(badge) {
 
 for (const button of document.querySelectorAll("button")) {
   if (button.dataset.copy) offerCopy(button);
+  if ("print" in button.dataset) {
+    button.hidden = false;
+    button.addEventListener("click", () => print());
+  }
 }
 for (const input of document.querySelectorAll("input")) {
   if (input.name === "time_zone") offerOwnTimeZone(input);

@@ -36,3 +36,11 @@ func firstOf[T policy.Document](v *visit, all policy.Collection[T]) (first T, er
 	}
 	return first, err
 }
+
+// counted is "1 user" or "2,000 users".
+func counted(n int64, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return ui.Count(n).Exact + " " + noun
+}

@@ -22,6 +22,8 @@ func (s *console) routes() []route {
 
 		s.peopleRoutes(),
 
+		s.requestRoutes(),
+
 		s.memberRoutes(), s.linkRoutes(), s.accountRoutes(), s.auditRoutes(), s.settingsRoutes(),
 
 		s.operatorRoutes(), s.modelRoutes(),

@@ -1,0 +1,209 @@
+package console
+
+import (
+	"cmp"
+	"fmt"
+	"net/http"
+	"strings"
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/weir/weir/internal/enforce"
+	"github.com/weir/weir/internal/fault"
+	"github.com/weir/weir/internal/ledger"
+	"github.com/weir/weir/internal/money"
+	"github.com/weir/weir/internal/pricing"
+	"github.com/weir/weir/internal/report"
+	"github.com/weir/weir/views"
+	"github.com/weir/weir/views/ui"
+)
+
+func (s *console) showCall(v *visit) error {
+	page, err := s.callPage(v, v.param("id"))
+	if fault.Is(err, fault.NotFound) {
+		return v.showMissing("No call has this id", v.param("id"), "A call’s id is the one that Requests and the admin API’s events and holds show, not the long id that reserve answers.")
+	}
+	if err != nil {
+		return err
+	}
+	page.Frame, page.Crumbs = v.frame("Call", v.path("requests")), v.requestsCrumbs()
+	if page.Run.URL != "" {
+		page.Crumbs = append(page.Crumbs, ui.Link{Label: "Run", URL: page.Run.URL})
+	}
+	page.Title = "Call"
+	if page.Model != "" {
+		page.Title += " to " + page.Model
+	}
+	page.Subtitle = v.longTime(page.Story[0].At)
+	return v.render(http.StatusOK, views.CallPage(page))
+}
+
+func (s *console) callPage(v *visit, text string) (views.Call, error) {
+	id, err := uuid.Parse(text)
+	if err != nil {
+		return views.Call{}, notFound()
+	}
+	// The hold is read first, so that a call that ends in between is found in the ledger.
+	hold, holdErr := s.hold(v, text)
+	call, err := s.Reports.Call(v.ctx, v.tenant.ID, id, report.Filter{Team: v.ownTeam()})
+	if fault.Is(err, fault.NotFound) {
+		return s.openCall(v, hold), holdErr
+	}
+	if err != nil {
+		return views.Call{}, err
+	}
+	bill, err := s.Reports.Bill(v.ctx, call)
+	return v.endedCall(call, bill), err
+}
+
+func (s *console) openCall(v *visit, hold enforce.Hold) views.Call {
+	row := s.holdRow(v, hold)
+	next := views.Happening{At: hold.ExpiresAt.In(v.days.Zone), Ahead: true, Title: "Expires " + row.Expires, Detail: "Unless it is settled, released or extended first. " + v.expiryRule()}
+	if hold.Noted {
+		next = views.Happening{At: s.Now().In(v.days.Zone), Ahead: true, Title: "Waiting to be booked", Detail: "It ended while Weir could not reach its database, and is booked as soon as it can."}
+	}
+	return views.Call{
+		ID: hold.ID.String(), Caller: row.Caller, State: views.CallState{Label: "Open", Tone: ui.Calm}, ReleaseURL: row.ReleaseURL,
+		Figures: []ui.Figure{{ID: "cost", Label: "Cost held", Value: row.Cost.Exactly()}, {ID: "tokens", Label: "Tokens held", Value: row.Tokens.Exactly()}},
+		Story:   []views.Happening{{At: row.At, Title: "Reserved", Detail: "Weir admitted the call, and holds its estimate against its limits."}, next},
+	}
+}
+
+func (v *visit) endedCall(call report.Call, bill pricing.Bill) views.Call {
+	last, row := call.Last(), v.callRow(call)
+	page := views.Call{
+		ID: last.ID.String(), Caller: row.Caller, Provider: last.Provider, State: row.State, BillTotal: row.Cost.Exactly(),
+		Figures: []ui.Figure{
+			{ID: "cost", Label: "Cost", Value: row.Cost.Exactly()},
+			{ID: "input", Label: "Tokens in", Value: ui.Count(call.Usage.PromptTokens())},
+			{ID: "output", Label: "Tokens out", Value: ui.Count(call.Usage.OutputTokens)},
+		},
+		Story:     []views.Happening{{At: row.At, Title: "Reserved", Detail: "Weir admitted the call. It counts in the day and month of this moment."}},
+		BillNotes: billNotes(call, bill),
+	}
+	if call.EstimatedCost != 0 {
+		page.Figures[0].Label = "Estimated cost"
+	}
+	if last.Kind == ledger.Import {
+		page.Story[0].Title, page.Story[0].Detail = "Made outside Weir", "It counts in the day and month of this moment."
+	}
+	for _, event := range call.History {
+		step := views.Happening{At: event.BookedAt.In(v.days.Zone), Title: outcomeOf(event).Label, Detail: explain(event)}
+		if event.Cost != 0 {
+			step.Change = signed(event.Cost)
+		}
+		page.Story = append(page.Story, step)
+	}
+	for _, line := range bill.Lines {
+		what, price := line.Name, "$"+string(line.Price)+" each"
+		if !line.IsUnit {
+			what, price = tokenClasses[line.Name], dollars(line.Price).Exact
+		}
+		page.Bill = append(page.Bill, views.BillLine{What: what, Price: price, Count: ui.Count(line.Count).Exactly(), Cost: ui.Money(line.Cost).Exactly()})
+	}
+	return page
+}
+
+var tokenClasses = map[string]string{
+	"input": "Input", "cache_read": "Cache read", "cache_write": "Cache write", "cache_write_1h": "Cache write, 1 hour",
+	"output": "Output", "audio_input": "Audio input", "audio_output": "Audio output",
+}
+
+func billNotes(call report.Call, bill pricing.Bill) []string {
+	notes := []string{"Token prices are per million."}
+	if call.Last().Kind == ledger.Expiry {
+		notes = append(notes, "The counts are the reservation’s estimate.")
+	}
+	if n := call.Usage.ReasoningTokens; n > 0 {
+		notes = append(notes, fmt.Sprintf("Reasoning took %s of the output tokens.", ui.Count(n).Exact))
+	}
+	if bill.LongAbove > 0 {
+		notes = append(notes, fmt.Sprintf("Long-context prices apply, because the prompt is above %s tokens.", ui.Count(bill.LongAbove).Exact))
+	}
+	if bill.Factor != "" {
+		notes = append(notes, fmt.Sprintf("The service tier %s multiplies token costs by %s.", call.Last().ServiceTier, bill.Factor))
+	}
+	if call.Last().Kind == ledger.Import {
+		notes = append(notes, "An imported call has the prices of the day it was imported.")
+	}
+	return notes
+}
+
+func signed(change money.Amount) string {
+	if change > 0 {
+		return "+" + ui.Money(change).Exact
+	}
+	return ui.Money(change).Exact
+}
+
+func outcomeOf(e report.Event) views.CallState {
+	switch {
+	case e.Kind == ledger.Settle && e.Step == 0:
+		return views.CallState{Label: "Settled"}
+	case e.Kind == ledger.Settle:
+		return views.CallState{Label: "Settled late", Tone: ui.Calm}
+	case e.Kind == ledger.Release:
+		return views.CallState{Label: "Released", Tone: ui.Calm}
+	case e.Kind == ledger.Expiry && e.Requests > 0:
+		return views.CallState{Label: "Expired", Tone: ui.Warn}
+	case e.Kind == ledger.Expiry:
+		return views.CallState{Label: "Expired, not charged", Tone: ui.Calm}
+	case e.Kind == ledger.Import:
+		return views.CallState{Label: "Imported"}
+	default:
+		return views.CallState{Label: string(e.Kind), Tone: ui.Calm}
+	}
+}
+
+var releaseReasons = map[string]string{
+	"provider_error": "the provider answered with an error", "timeout": "the provider did not answer in time",
+	"not_sent": "the call was never sent", "cancelled": "the call was cancelled",
+}
+
+func explain(e report.Event) string {
+	author := strings.Replace(e.Author, "key:", "the key ", 1)
+	switch {
+	case e.Kind == ledger.Settle && e.Step > 0:
+		return "The app reported what the call used after all, which replaces what was booked before."
+	case e.Kind == ledger.Settle:
+		return "The app reported what the call used" + after(e.BookedAt.Sub(e.At)) + "."
+	case e.Kind == ledger.Release && author != "":
+		return "Released by " + author + ". Nothing is charged."
+	case e.Kind == ledger.Release:
+		return "The app gave it back, because " + cmp.Or(releaseReasons[e.Reason], e.Reason) + ". Nothing is charged."
+	case e.Kind == ledger.Expiry && e.Requests > 0:
+		return "Nobody settled it in time. Its estimate is charged, because the provider may have billed it."
+	case e.Kind == ledger.Expiry && e.Reason == string(enforce.NotSent):
+		return "The app never learned that it was admitted, so nothing is charged."
+	case e.Kind == ledger.Expiry:
+		return "Nobody settled it in time, and the tenant was set to refund such calls."
+	case e.Kind == ledger.Import:
+		return "Recorded by " + cmp.Or(author, "an admin") + "."
+	default:
+		return strings.TrimSpace(author + " " + e.Reason)
+	}
+}
+
+func after(wait time.Duration) string {
+	if wait < 100*time.Millisecond {
+		return ""
+	}
+	return ", " + lasting(wait) + " later"
+}
+
+// lasting writes a length of time in its largest whole unit, and a short one in tenths of a second.
+func lasting(length time.Duration) string {
+	switch {
+	case length < 10*time.Second:
+		return fmt.Sprintf("%.1f seconds", length.Seconds())
+	case length < 2*time.Minute:
+		return fmt.Sprintf("%d seconds", length/time.Second)
+	case length < 2*time.Hour:
+		return fmt.Sprintf("%d minutes", length/time.Minute)
+	case length < 48*time.Hour:
+		return fmt.Sprintf("%d hours", length/time.Hour)
+	default:
+		return fmt.Sprintf("%d days", length/(24*time.Hour))
+	}
+}

@@ -1,0 +1,64 @@
+package console
+
+import (
+	"net/http"
+	"regexp"
+	"strings"
+
+	"github.com/weir/weir/internal/fault"
+	"github.com/weir/weir/internal/trace"
+	"github.com/weir/weir/views"
+)
+
+// maxPasted is far above an error's body with its headers.
+const maxPasted = 16 << 10
+
+var pastedCallID = regexp.MustCompile(`(?i)[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}`)
+
+// find leads to whatever the pasted text names. A run's name may look like either kind of id, so each is looked up.
+func (s *console) find(v *visit) error {
+	pasted := strings.TrimSpace(v.c.QueryParam("q"))
+	if len(pasted) > maxPasted {
+		return fault.Invalid("q", "must be at most %d bytes; paste only the error or its id", maxPasted)
+	}
+	if pasted == "" {
+		return v.redirect(v.path("requests"))
+	}
+	for _, name := range []string{pasted, strings.Trim(pasted, "\"'`“”")} {
+		if name == "" || fault.CheckName("run", name) != nil {
+			continue
+		}
+		if run, err := s.readRun(v, name); err != nil {
+			return err
+		} else if run.exists() {
+			return v.redirect(v.path("requests", "runs", name))
+		}
+	}
+	traceID := trace.Find(pasted)
+	if callID := pastedCallID.FindString(pasted); callID != "" {
+		if call, err := s.callPage(v, callID); err == nil {
+			return v.redirect(v.path("requests", "calls", call.ID))
+		} else if !fault.Is(err, fault.NotFound) {
+			return err
+		}
+	}
+	if traceID != "" {
+		return v.redirect(v.tracePath(traceID))
+	}
+	return v.showMissing("Nothing matches that", pasted,
+		"A trace id has 16 letters and digits. It is in an error’s body and in the X-Weir-Trace-Id header; you can paste either whole.",
+		"A call’s id is the one that Requests and the admin API’s events and holds show, not the long id that reserve answers.",
+		"A run’s name must be whole, in the same letter case.")
+}
+
+func (v *visit) showMissing(title, typed string, reasons ...string) error {
+	if team := v.account.Team; team != "" {
+		reasons = append(reasons, "It may be another team’s. Your account sees only "+team+".")
+	} else {
+		reasons = append(reasons, "It may be another tenant’s. This search covers only "+titleOf(v.tenant)+".")
+	}
+	return v.render(http.StatusNotFound, views.MissingPage(views.Missing{
+		Frame: v.frame(title, v.path("requests")), Crumbs: v.requestsCrumbs(), Title: title,
+		FindURL: v.path("requests", "find"), Typed: strings.ToValidUTF8(typed, "?"), Reasons: reasons,
+	}))
+}
