@@ -14,7 +14,7 @@ import (
 )
 
 // triesPerKind bounds the links followed for each route and query parameter, in each tenant.
-const triesPerKind = 12
+const triesPerKind = 8
 
 // linkTag finds links, and the forms that only lead to a page.
 var linkTag = regexp.MustCompile(`<a\s[^>]*?href="([^"]*)"|<form\s[^>]*?method="get"[^>]*?action="([^"]*)"`)
@@ -24,7 +24,7 @@ type sample struct{ name, path string }
 
 type link struct {
 	to   *url.URL
-	from string
+	from *url.URL
 }
 
 // kind is a route with one of its query parameters, or with none.
@@ -41,6 +41,7 @@ type crawler struct {
 	queued  map[string]bool
 	tries   map[kind]int
 	reached map[string]bool
+	broken  map[[2]string]bool
 	sampled map[kind]bool
 	samples []sample
 	fetched int
@@ -51,7 +52,7 @@ func newCrawler(client *http.Client, base string, routes []string, fault func(st
 	routes = slices.SortedFunc(slices.Values(routes), func(a, b string) int { return strings.Count(a, ":") - strings.Count(b, ":") })
 	return &crawler{
 		client: client, base: base, routes: routes, fault: fault,
-		queued: map[string]bool{}, tries: map[kind]int{}, reached: map[string]bool{}, sampled: map[kind]bool{},
+		queued: map[string]bool{}, tries: map[kind]int{}, reached: map[string]bool{}, broken: map[[2]string]bool{}, sampled: map[kind]bool{},
 	}
 }
 
@@ -88,7 +89,7 @@ func (c *crawler) offer(page *url.URL, href string) {
 	for _, k := range kinds {
 		c.tries[k]++
 	}
-	c.queued[to.RequestURI()], c.queue = true, append(c.queue, link{to, page.RequestURI()})
+	c.queued[to.RequestURI()], c.queue = true, append(c.queue, link{to, page})
 }
 
 func (c *crawler) follow(ctx context.Context, l link) error {
@@ -109,7 +110,11 @@ func (c *crawler) follow(ctx context.Context, l link) error {
 	page := response.Request.URL
 	c.reached[c.route(l.to)], c.reached[c.route(page)] = true, true
 	if response.StatusCode != http.StatusOK {
-		c.fault(fmt.Sprintf("%s links to %s, which answers %d", l.from, l.to.RequestURI(), response.StatusCode))
+		// One example stands for all the broken links from one route to another.
+		if between := [2]string{c.route(l.from), c.route(l.to)}; !c.broken[between] {
+			c.broken[between] = true
+			c.fault(fmt.Sprintf("%s links to %s, which answers %d", l.from.RequestURI(), l.to.RequestURI(), response.StatusCode))
+		}
 	} else if strings.HasPrefix(response.Header.Get("Content-Type"), "text/html") {
 		c.keepIfNew(page)
 		for _, found := range linkTag.FindAllStringSubmatch(string(body), -1) {

@@ -21,14 +21,14 @@ import (
 
 type demoCmd struct {
 	Seed uint64  `default:"1" help:"Another number gives another history."`
-	Size float64 `default:"1" help:"How many past calls to make, as a multiple of the usual number: 0.1 to 10."`
+	Size float64 `default:"1" help:"Make this share of the past calls, from 0.1 to 1, to start sooner."`
 	Rate float64 `placeholder:"N" help:"Keep up N live calls a second, up to 100. Otherwise they start at a few a second and slow down."`
 }
 
 func (c demoCmd) Validate() error {
 	switch {
-	case !(c.Size >= 0.1 && c.Size <= 10):
-		return errors.New("--size must be from 0.1 to 10")
+	case !(c.Size >= 0.1 && c.Size <= 1):
+		return errors.New("--size must be from 0.1 to 1")
 	case !(c.Rate == 0 || c.Rate >= 0.01 && c.Rate <= 100):
 		return errors.New("--rate must be from 0.01 to 100")
 	}

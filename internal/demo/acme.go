@@ -77,9 +77,7 @@ func acmeStaff() (map[string][]string, []edit) {
 	} {
 		edits = append(edits, putTeam(policy.Team{Name: team.name, DisplayName: team.title, CostCenter: team.costCenter, DefaultTier: team.tier}))
 		staff[team.name] = people.take(team.people)
-		for _, name := range staff[team.name] {
-			edits = append(edits, putUser(policy.User{Name: name, Team: team.name, Email: name + "@acme.example"}))
-		}
+		edits = append(edits, importUsers(staff[team.name], "acme.example", policy.UserRow{Team: &team.name}))
 	}
 	for _, key := range []policy.Key{
 		{Name: "coding-agents"}, {Name: "staff-chat"}, {Name: "campaign-writer", Team: blockedTeam}, {Name: "design-studio", Team: "design"},
@@ -131,7 +129,7 @@ func acmeEvents(t *tenant, staff map[string][]string) {
 
 // acmeSpike is an agent that loops for an afternoon, and what the admins did about it.
 func acmeSpike(t *tenant, agent stream) {
-	const steps = 240
+	steps := int(300 * t.size)
 	agent.model, agent.users, agent.faultless = sageLarge, agent.users[3:4], true
 	agent.prompt, agent.output = 120_000, 2000
 	agent.work = func(s *stream, random *rand.Rand) []call { return run(s, random, steps) }

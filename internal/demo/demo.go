@@ -34,7 +34,7 @@ type Options struct {
 	// Now is where the history ends.
 	Now  time.Time
 	Seed uint64
-	// Size multiplies the number of calls.
+	// Size is the share of the usual number of calls, from 0.1 to 1.
 	Size float64
 	// Password is that of every account.
 	Password string
@@ -64,6 +64,10 @@ type World struct {
 // TryKey is the secret of a key with enforce and admin access to the first tenant.
 func (w *World) TryKey() string { return w.tenants[0].secrets[tryKey] }
 
+type story func(Options, *rand.Rand) (*tenant, error)
+
+func stories() []story { return []story{acmeStory, globexStory, tinycoStory} }
+
 // Seed fills a migrated database that holds nothing yet. Start nodes afterwards.
 func Seed(ctx context.Context, pool *pgxpool.Pool, counters redis.UniversalClient, options Options) (*World, error) {
 	w := &World{random: rand.New(rand.NewPCG(options.Seed, 0))}
@@ -71,7 +75,7 @@ func Seed(ctx context.Context, pool *pgxpool.Pool, counters redis.UniversalClien
 	if err != nil {
 		return nil, err
 	}
-	for _, story := range []func(Options, *rand.Rand) (*tenant, error){acmeStory, globexStory, tinycoStory} {
+	for _, story := range stories() {
 		t, err := story(options, w.random)
 		if err != nil {
 			return nil, err

@@ -29,7 +29,7 @@ func globexStory(options Options, random *rand.Rand) (*tenant, error) {
 		app("web-app", "illustrations", professional, easel, draw, 0, 0, 14, 1.6),
 	)
 
-	edits := []edit{
+	t.setUp(globexAdmin,
 		putTier(freeTier("8")),
 		putTier(policy.Tier{
 			Name: "basic", Features: map[string]bool{"ads": false, "export": true}, Models: policy.Globs{wrenMini, sageSmall, sageMedium}, MaxOutputTokens: new(int64(4096)),
@@ -45,16 +45,9 @@ func globexStory(options Options, random *rand.Rand) (*tenant, error) {
 		putTeam(policy.Team{Name: "illustrations", DisplayName: "Illustrations", CostCenter: "COGS-20"}),
 		putKey(policy.Key{Name: "web-app"}), putKey(policy.Key{Name: "mobile-app"}),
 		putLimit(t.ampleBudget("", 1.5)), putLimit(t.ampleBudget("research", 1.3)),
-	}
-	for _, paying := range []struct {
-		tier  string
-		users []string
-	}{{"basic", basic}, {"professional", professional}} {
-		for _, name := range paying.users {
-			edits = append(edits, putUser(policy.User{Name: name, Tier: paying.tier, Email: name + "@mail.example"}))
-		}
-	}
-	t.setUp(globexAdmin, edits...)
+		importUsers(basic, "mail.example", policy.UserRow{Tier: new("basic")}),
+		importUsers(professional, "mail.example", policy.UserRow{Tier: new("professional")}),
+	)
 	t.does(t.workingDayAgo(33, 10.7), globexAdmin, putTier(freeTier("5")))
 	t.does(t.workingDayAgo(9, 13.2), globexAdmin, putUser(policy.User{Name: people.take(1)[0], Disabled: true}))
 	return t, nil

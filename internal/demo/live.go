@@ -11,7 +11,7 @@ import (
 	"github.com/weir/weir/client"
 )
 
-// A day of history has about a thousand calls, which a steady few a second would bury within minutes.
+// A day of history has under a thousand calls, which a steady few a second would bury within minutes.
 // So live calls begin at firstRate a second, are down to half after halvedAfter, and level out at leastRate.
 const (
 	firstRate   = 3.0
@@ -109,9 +109,10 @@ func (w *World) Live(ctx context.Context, baseURL string, perSecond float64, log
 
 // send does what an application would, with a pause where the model would be.
 func (c *call) send(ctx context.Context, weir *client.Client) error {
+	estimate := c.estimate()
 	hold, err := weir.Reserve(ctx, client.ReserveRequest{
 		Caller: client.Caller{User: c.User, Team: c.Team, Run: c.Run}, Model: c.Model,
-		InputTokens: c.Used.PromptTokens(), MaxOutputTokens: new(c.Used.OutputTokens * 2), Units: c.Used.Units,
+		InputTokens: estimate.InputTokens, MaxOutputTokens: &estimate.OutputTokens, Units: estimate.Units,
 	})
 	if err != nil || !pause(ctx, c.takes) {
 		return err

@@ -64,6 +64,19 @@ func putUser(doc policy.User) edit   { return put((*policy.Store).Users, doc.Nam
 func putLimit(doc policy.Limit) edit { return put((*policy.Store).Limits, doc.Name, doc) }
 func putGrant(doc policy.Grant) edit { return put((*policy.Store).Grants, doc.Name, doc) }
 
+// importUsers makes people who are like the row, with addresses at the domain.
+func importUsers(names []string, domain string, row policy.UserRow) edit {
+	return func(ctx context.Context, s *stage, t *tenant) error {
+		rows := make([]policy.UserRow, len(names))
+		for i, name := range names {
+			row.Line, row.Name, row.Email = i+1, name, new(name+"@"+domain)
+			rows[i] = row
+		}
+		_, err := s.policy.ImportUsers(ctx, t.ID, rows, policy.ImportOptions{})
+		return err
+	}
+}
+
 // putKey gives a key enforce access beside its own, and keeps a new one's secret for the live calls.
 func putKey(doc policy.Key) edit {
 	doc.Access = append([]policy.Access{policy.AccessEnforce}, doc.Access...)

@@ -18,6 +18,11 @@ type call struct {
 	ending ending
 }
 
+// estimate is what an application would reserve, not knowing what is cached or how long the answer will be.
+func (c *call) estimate() pricing.Usage {
+	return pricing.Usage{InputTokens: c.Used.PromptTokens(), OutputTokens: c.Used.OutputTokens * 2, Units: c.Used.Units}
+}
+
 // ending is how a call's hold closes.
 type ending int
 
@@ -139,10 +144,14 @@ func run(s *stream, random *rand.Rand, steps int) []call {
 	return calls
 }
 
-// scaled is usage with its tokens multiplied, rounding up.
+// scaled is usage with its counts multiplied, rounding up.
 func scaled(u pricing.Usage, factor float64) pricing.Usage {
+	times := func(count int64) int64 { return int64(math.Ceil(float64(count) * factor)) }
+	if count := u.Units[images]; count > 0 {
+		u.Units = map[string]int64{images: times(count)}
+	}
 	for _, count := range []*int64{&u.InputTokens, &u.CacheReadTokens, &u.CacheWriteTokens, &u.OutputTokens, &u.ReasoningTokens} {
-		*count = int64(math.Ceil(float64(*count) * factor))
+		*count = times(*count)
 	}
 	return u
 }

@@ -94,6 +94,13 @@ func (t *tenant) add(calls []call) {
 		if c.At.Add(lateBy).After(t.history.End) {
 			c.ending = settled
 		}
+		switch c.ending {
+		case released:
+			c.Used = pricing.Usage{}
+		case expired, settledLate:
+			c.Asked = c.estimate()
+		case settled:
+		}
 		if c.At.Add(c.takes).Before(t.history.End) {
 			t.calls = append(t.calls, c)
 		}
@@ -112,7 +119,7 @@ func (t *tenant) cost(c *call) money.Amount {
 // spent is what a team, or with no name the whole tenant, would spend in a period if nothing were refused.
 func (t *tenant) spent(team string, within calendar.Period) (sum money.Amount) {
 	for i := range t.calls {
-		if c := &t.calls[i]; (team == "" || c.Team == team) && c.ending != released && within.Contains(c.At) {
+		if c := &t.calls[i]; (team == "" || c.Team == team) && within.Contains(c.At) {
 			sum += t.cost(c)
 		}
 	}
