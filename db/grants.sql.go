@@ -113,6 +113,88 @@ func (q *Queries) GrantList(ctx context.Context, arg GrantListParams) ([]GrantLi
 	return items, nil
 }
 
+const grantListLive = `-- name: GrantListLive :many
+SELECT g.tenant_id, g.name, g.limit_id, g.subject, g.amount, g.reason, g.starts_at, g.expires_at, g.created_at, l.id, l.tenant_id, l.plan, l.tier, l.name, l.position, l.scope_kind, l.subject, l.meter, l.amount, l.burst, l.window_kind, l.per, l.models, l.replaces, l.batch_share, l.action, l.downgrade_to, l.on_outage, l.alert_at, l.shape
+FROM grants g JOIN limits l ON l.id = g.limit_id
+WHERE g.tenant_id = $1 AND ($2::text = '' OR l.name = $2::text)
+  AND (g.expires_at IS NULL OR g.expires_at > $3::timestamptz)
+  AND ($4::text = '' OR (g.created_at, g.name) < ($5::timestamptz, $4::text))
+ORDER BY g.created_at DESC, g.name DESC LIMIT $6
+`
+
+type GrantListLiveParams struct {
+	TenantID   int64
+	LimitName  string
+	Now        time.Time
+	BeforeName string
+	BeforeTime time.Time
+	Size       int32
+}
+
+type GrantListLiveRow struct {
+	Grant Grant
+	Limit Limit
+}
+
+// Newest first.
+func (q *Queries) GrantListLive(ctx context.Context, arg GrantListLiveParams) ([]GrantListLiveRow, error) {
+	rows, err := q.db.Query(ctx, grantListLive,
+		arg.TenantID,
+		arg.LimitName,
+		arg.Now,
+		arg.BeforeName,
+		arg.BeforeTime,
+		arg.Size,
+	)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []GrantListLiveRow
+	for rows.Next() {
+		var i GrantListLiveRow
+		if err := rows.Scan(
+			&i.Grant.TenantID,
+			&i.Grant.Name,
+			&i.Grant.LimitID,
+			&i.Grant.Subject,
+			&i.Grant.Amount,
+			&i.Grant.Reason,
+			&i.Grant.StartsAt,
+			&i.Grant.ExpiresAt,
+			&i.Grant.CreatedAt,
+			&i.Limit.ID,
+			&i.Limit.TenantID,
+			&i.Limit.Plan,
+			&i.Limit.Tier,
+			&i.Limit.Name,
+			&i.Limit.Position,
+			&i.Limit.ScopeKind,
+			&i.Limit.Subject,
+			&i.Limit.Meter,
+			&i.Limit.Amount,
+			&i.Limit.Burst,
+			&i.Limit.WindowKind,
+			&i.Limit.Per,
+			&i.Limit.Models,
+			&i.Limit.Replaces,
+			&i.Limit.BatchShare,
+			&i.Limit.Action,
+			&i.Limit.DowngradeTo,
+			&i.Limit.OnOutage,
+			&i.Limit.AlertAt,
+			&i.Limit.Shape,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
 const grantUpsert = `-- name: GrantUpsert :exec
 INSERT INTO grants (tenant_id, name, limit_id, subject, amount, reason, starts_at, expires_at, created_at)
 VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9)

@@ -277,6 +277,137 @@ func (q *Queries) LimitListOfTiers(ctx context.Context, arg LimitListOfTiersPara
 	return items, nil
 }
 
+const limitSearch = `-- name: LimitSearch :many
+SELECT limits.id, limits.tenant_id, limits.plan, limits.tier, limits.name, limits.position, limits.scope_kind, limits.subject, limits.meter, limits.amount, limits.burst, limits.window_kind, limits.per, limits.models, limits.replaces, limits.batch_share, limits.action, limits.downgrade_to, limits.on_outage, limits.alert_at, limits.shape, r.breadth::integer FROM limits,
+    LATERAL (SELECT CASE WHEN subject = '' THEN 0 WHEN scope_kind = 'team' THEN 1 WHEN scope_kind = 'key' THEN 2 ELSE 3 END AS breadth) r
+WHERE tenant_id = $1::bigint AND (tier IS NULL OR cardinality($2::text[]) > 0) AND name <> ALL($3::text[])
+  AND ($4::text = '' OR replaces = $4::text)
+  AND concat_ws(' ', name, scope_kind, subject, meter, per, array_to_string(models, ' ')) COLLATE "default" ILIKE ALL($2::text[])
+  AND (r.breadth, name) > ($5::integer, $6::text)
+ORDER BY r.breadth, name LIMIT $7
+`
+
+type LimitSearchParams struct {
+	TenantID     int64
+	Patterns     []string
+	ExceptNames  []string
+	Replaces     string
+	AfterBreadth int32
+	AfterName    string
+	Size         int32
+}
+
+type LimitSearchRow struct {
+	Limit    Limit
+	RBreadth int32
+}
+
+// Those for the tenant or for each come first, so that thousands for single users do not bury them.
+func (q *Queries) LimitSearch(ctx context.Context, arg LimitSearchParams) ([]LimitSearchRow, error) {
+	rows, err := q.db.Query(ctx, limitSearch,
+		arg.TenantID,
+		arg.Patterns,
+		arg.ExceptNames,
+		arg.Replaces,
+		arg.AfterBreadth,
+		arg.AfterName,
+		arg.Size,
+	)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []LimitSearchRow
+	for rows.Next() {
+		var i LimitSearchRow
+		if err := rows.Scan(
+			&i.Limit.ID,
+			&i.Limit.TenantID,
+			&i.Limit.Plan,
+			&i.Limit.Tier,
+			&i.Limit.Name,
+			&i.Limit.Position,
+			&i.Limit.ScopeKind,
+			&i.Limit.Subject,
+			&i.Limit.Meter,
+			&i.Limit.Amount,
+			&i.Limit.Burst,
+			&i.Limit.WindowKind,
+			&i.Limit.Per,
+			&i.Limit.Models,
+			&i.Limit.Replaces,
+			&i.Limit.BatchShare,
+			&i.Limit.Action,
+			&i.Limit.DowngradeTo,
+			&i.Limit.OnOutage,
+			&i.Limit.AlertAt,
+			&i.Limit.Shape,
+			&i.RBreadth,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const limitTwin = `-- name: LimitTwin :one
+SELECT id, tenant_id, plan, tier, name, position, scope_kind, subject, meter, amount, burst, window_kind, per, models, replaces, batch_share, action, downgrade_to, on_outage, alert_at, shape FROM limits
+WHERE (tenant_id = $1::bigint AND $2::text = '' OR plan = $2::text)
+  AND coalesce(tier, '') = $3::text AND shape = $4 AND subject = $5 AND action = $6 AND name <> $7
+ORDER BY amount, name LIMIT 1
+`
+
+type LimitTwinParams struct {
+	TenantID int64
+	Plan     string
+	Tier     string
+	Shape    string
+	Subject  string
+	Action   string
+	Name     string
+}
+
+func (q *Queries) LimitTwin(ctx context.Context, arg LimitTwinParams) (Limit, error) {
+	row := q.db.QueryRow(ctx, limitTwin,
+		arg.TenantID,
+		arg.Plan,
+		arg.Tier,
+		arg.Shape,
+		arg.Subject,
+		arg.Action,
+		arg.Name,
+	)
+	var i Limit
+	err := row.Scan(
+		&i.ID,
+		&i.TenantID,
+		&i.Plan,
+		&i.Tier,
+		&i.Name,
+		&i.Position,
+		&i.ScopeKind,
+		&i.Subject,
+		&i.Meter,
+		&i.Amount,
+		&i.Burst,
+		&i.WindowKind,
+		&i.Per,
+		&i.Models,
+		&i.Replaces,
+		&i.BatchShare,
+		&i.Action,
+		&i.DowngradeTo,
+		&i.OnOutage,
+		&i.AlertAt,
+		&i.Shape,
+	)
+	return i, err
+}
+
 const limitUpsert = `-- name: LimitUpsert :exec
 INSERT INTO limits (id, tenant_id, plan, tier, name, position, scope_kind, subject, meter, amount, burst, window_kind, per,
                     models, replaces, batch_share, action, downgrade_to, on_outage, alert_at, shape)

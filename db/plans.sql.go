@@ -76,6 +76,77 @@ func (q *Queries) PlanList(ctx context.Context, arg PlanListParams) ([]Plan, err
 	return items, nil
 }
 
+const planTenantCounts = `-- name: PlanTenantCounts :many
+SELECT coalesce(plan, '')::text AS plan, count(*) FROM tenants GROUP BY 1
+`
+
+type PlanTenantCountsRow struct {
+	Plan  string
+	Count int64
+}
+
+func (q *Queries) PlanTenantCounts(ctx context.Context) ([]PlanTenantCountsRow, error) {
+	rows, err := q.db.Query(ctx, planTenantCounts)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []PlanTenantCountsRow
+	for rows.Next() {
+		var i PlanTenantCountsRow
+		if err := rows.Scan(&i.Plan, &i.Count); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const planTenants = `-- name: PlanTenants :many
+SELECT id, name, display_name, plan, time_zone, month_starts_on, default_tier, on_expiry, disabled, calendar_version, created_at FROM tenants WHERE plan = $1::text AND name >= $2::text ORDER BY name LIMIT $3
+`
+
+type PlanTenantsParams struct {
+	Plan  string
+	First string
+	Size  int32
+}
+
+func (q *Queries) PlanTenants(ctx context.Context, arg PlanTenantsParams) ([]Tenant, error) {
+	rows, err := q.db.Query(ctx, planTenants, arg.Plan, arg.First, arg.Size)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []Tenant
+	for rows.Next() {
+		var i Tenant
+		if err := rows.Scan(
+			&i.ID,
+			&i.Name,
+			&i.DisplayName,
+			&i.Plan,
+			&i.TimeZone,
+			&i.MonthStartsOn,
+			&i.DefaultTier,
+			&i.OnExpiry,
+			&i.Disabled,
+			&i.CalendarVersion,
+			&i.CreatedAt,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
 const planUpsert = `-- name: PlanUpsert :exec
 INSERT INTO plans (name, weight, features) VALUES ($1, $2, $3)
 ON CONFLICT (name) DO UPDATE SET weight = excluded.weight, features = excluded.features

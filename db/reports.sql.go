@@ -113,6 +113,36 @@ func (q *Queries) ReportLateCosts(ctx context.Context, arg ReportLateCostsParams
 	return items, nil
 }
 
+const reportOwnMonthStarts = `-- name: ReportOwnMonthStarts :many
+SELECT DISTINCT month_starts_on::integer FROM users
+WHERE tenant_id = $1 AND month_starts_on IS NOT NULL AND ($2::text = '' OR name = $2::text)
+`
+
+type ReportOwnMonthStartsParams struct {
+	TenantID int64
+	Name     string
+}
+
+func (q *Queries) ReportOwnMonthStarts(ctx context.Context, arg ReportOwnMonthStartsParams) ([]int32, error) {
+	rows, err := q.db.Query(ctx, reportOwnMonthStarts, arg.TenantID, arg.Name)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []int32
+	for rows.Next() {
+		var month_starts_on int32
+		if err := rows.Scan(&month_starts_on); err != nil {
+			return nil, err
+		}
+		items = append(items, month_starts_on)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
 const reportTeams = `-- name: ReportTeams :many
 SELECT wanted.name::text AS name, coalesce(teams.display_name, '')::text AS display_name, coalesce(teams.cost_center, '')::text AS cost_center
 FROM (SELECT unnest($1::text[]) AS name) AS wanted

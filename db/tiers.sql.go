@@ -119,3 +119,34 @@ func (q *Queries) TierUpsert(ctx context.Context, arg TierUpsertParams) error {
 	)
 	return err
 }
+
+const tierUserCounts = `-- name: TierUserCounts :many
+SELECT coalesce(u.tier, m.default_tier, t.default_tier, '')::text AS tier, count(*)
+FROM users u JOIN tenants t ON t.id = u.tenant_id LEFT JOIN teams m ON m.tenant_id = u.tenant_id AND m.name = u.team
+WHERE u.tenant_id = $1 GROUP BY 1
+`
+
+type TierUserCountsRow struct {
+	Tier  string
+	Count int64
+}
+
+func (q *Queries) TierUserCounts(ctx context.Context, tenantID int64) ([]TierUserCountsRow, error) {
+	rows, err := q.db.Query(ctx, tierUserCounts, tenantID)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []TierUserCountsRow
+	for rows.Next() {
+		var i TierUserCountsRow
+		if err := rows.Scan(&i.Tier, &i.Count); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}

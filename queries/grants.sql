@@ -15,3 +15,12 @@ DELETE FROM grants WHERE tenant_id = @tenant_id AND name = @name;
 
 -- name: GrantDeleteOfLimit :many
 DELETE FROM grants WHERE limit_id = @limit_id AND tenant_id = ANY(@tenant_ids::bigint[]) RETURNING *;
+
+-- name: GrantListLive :many
+-- Newest first.
+SELECT sqlc.embed(g), sqlc.embed(l)
+FROM grants g JOIN limits l ON l.id = g.limit_id
+WHERE g.tenant_id = @tenant_id AND (@limit_name::text = '' OR l.name = @limit_name::text)
+  AND (g.expires_at IS NULL OR g.expires_at > @now::timestamptz)
+  AND (@before_name::text = '' OR (g.created_at, g.name) < (@before_time::timestamptz, @before_name::text))
+ORDER BY g.created_at DESC, g.name DESC LIMIT @size;

@@ -34,3 +34,19 @@ DELETE FROM limits WHERE id = @id;
 
 -- name: LimitListByNames :many
 SELECT * FROM limits WHERE name = ANY(@names::text[]) AND (tenant_id = @tenant_id::bigint OR plan = @plan::text);
+
+-- name: LimitSearch :many
+-- Those for the tenant or for each come first, so that thousands for single users do not bury them.
+SELECT sqlc.embed(limits), r.breadth::integer FROM limits,
+    LATERAL (SELECT CASE WHEN subject = '' THEN 0 WHEN scope_kind = 'team' THEN 1 WHEN scope_kind = 'key' THEN 2 ELSE 3 END AS breadth) r
+WHERE tenant_id = @tenant_id::bigint AND (tier IS NULL OR cardinality(@patterns::text[]) > 0) AND name <> ALL(@except_names::text[])
+  AND (@replaces::text = '' OR replaces = @replaces::text)
+  AND concat_ws(' ', name, scope_kind, subject, meter, per, array_to_string(models, ' ')) COLLATE "default" ILIKE ALL(@patterns::text[])
+  AND (r.breadth, name) > (@after_breadth::integer, @after_name::text)
+ORDER BY r.breadth, name LIMIT @size;
+
+-- name: LimitTwin :one
+SELECT * FROM limits
+WHERE (tenant_id = @tenant_id::bigint AND @plan::text = '' OR plan = @plan::text)
+  AND coalesce(tier, '') = @tier::text AND shape = @shape AND subject = @subject AND action = @action AND name <> @name
+ORDER BY amount, name LIMIT 1;

@@ -10,3 +10,9 @@ SELECT format('tenant "%s"', t.name)::text FROM tenants t WHERE t.plan = @name::
 
 -- name: PlanDelete :exec
 DELETE FROM plans WHERE name = @name;
+
+-- name: PlanTenantCounts :many
+SELECT coalesce(plan, '')::text AS plan, count(*) FROM tenants GROUP BY 1;
+
+-- name: PlanTenants :many
+SELECT * FROM tenants WHERE plan = @plan::text AND name >= @first::text ORDER BY name LIMIT @size;

@@ -74,3 +74,11 @@ func (s *Store) FindLimit(ctx context.Context, tenant Tenant, fullName string) (
 	}
 	return limit, nil
 }
+
+// KeepsGrantsOf reports whether the grants on old survive its being changed into p.
+func (p Placed) KeepsGrantsOf(old Placed) bool {
+	row := func(p Placed) db.Limit {
+		return db.Limit{ScopeKind: string(p.Kind), Subject: p.Subject, Meter: string(p.Meter), WindowKind: string(p.Window), Per: p.Per}
+	}
+	return keepsGrants(row(old), row(p))
+}

@@ -59,8 +59,7 @@ func savePlan(ctx context.Context, e *edit, name string, _ *Plan, p Plan) error 
 }
 
 func removePlan(ctx context.Context, e *edit, p Plan) error {
-	dependents, err := e.q.PlanDependents(ctx, db.PlanDependentsParams{Name: p.Name, Size: dependentsShown + 1})
-	if err := refuseIfUsed(KindPlan, p.Name, dependents, err); err != nil {
+	if err := checkPlanUnused(ctx, e.q, p.Name); err != nil {
 		return err
 	}
 	return e.q.PlanDelete(ctx, p.Name)

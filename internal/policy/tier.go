@@ -57,8 +57,7 @@ func saveTier(ctx context.Context, e *edit, name string, before *Tier, t Tier) e
 }
 
 func removeTier(ctx context.Context, e *edit, t Tier) error {
-	dependents, err := e.q.TierDependents(ctx, db.TierDependentsParams{TenantID: e.tenant.ID, Name: t.Name, Size: dependentsShown + 1})
-	if err := refuseIfUsed(KindTier, t.Name, dependents, err); err != nil {
+	if err := checkTierUnused(ctx, e.q, e.tenant.ID, t.Name); err != nil {
 		return err
 	}
 	if err := e.saveBundle(ctx, bundle{tier: t.Name}, nil); err != nil {

@@ -18,7 +18,7 @@ const countersUnreadable = "Weir cannot read the counters just now. Try again in
 
 // limitsOver fills views.LimitsOver for a team, user or key that the visit may see. Its links lead back to this page.
 func (s *console) limitsOver(v *visit, caller rules.Caller) (views.Limits, error) {
-	card, here := views.Limits{Zone: "Times in " + v.tenant.TimeZone}, v.c.Request().URL.RequestURI()
+	card, here := views.Limits{Zone: "Times in " + v.tenant.TimeZone}, v.here()
 	if v.account.MayChange() {
 		card.AddURL = withQuery(v.path("add", "limit"), "scope", narrowestScope(caller), "next", here)
 	}
@@ -134,13 +134,15 @@ func (s *console) gaugeOf(v *visit, limit policy.Placed, status enforce.Status) 
 
 // when says a time to come: "in 18s", "Jul 1", "Jul 1 at 09:30".
 func (s *console) when(v *visit, at time.Time) string {
-	at = at.In(v.days.Zone)
-	switch wait := at.Sub(s.Now()); {
-	case wait < 2*time.Minute:
+	if wait := at.Sub(s.Now()); wait < 2*time.Minute {
 		return "in " + max(wait.Round(time.Second), time.Second).String()
-	case at.Hour() == 0 && at.Minute() == 0:
-		return at.Format("Jan 2")
-	default:
-		return at.Format("Jan 2 at 15:04")
 	}
+	return dayOrMinute(at.In(v.days.Zone))
+}
+
+func dayOrMinute(at time.Time) string {
+	if at.Hour() == 0 && at.Minute() == 0 {
+		return at.Format("Jan 2")
+	}
+	return at.Format("Jan 2 at 15:04")
 }

@@ -27,6 +27,9 @@ func (s *console) routes() []route {
 		s.memberRoutes(), s.linkRoutes(), s.accountRoutes(), s.auditRoutes(), s.settingsRoutes(),
 
 		s.operatorRoutes(), s.modelRoutes(),
+		s.limitRoutes(),
+
+		s.operatorRoutes(),
 	)
 }
 

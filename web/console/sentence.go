@@ -27,17 +27,16 @@ func whom(limit policy.Placed) string {
 	switch {
 	case limit.Tier != "":
 		return "Each user on " + limit.Tier
+	case limit.Plan != "":
+		return "Each tenant on " + limit.Plan
 	case limit.Kind == policy.ScopeTenant:
 		return "The whole tenant"
 	case limit.Subject == "":
 		return "Each " + string(limit.Kind)
 	default:
-		return sentenceCase(string(limit.Kind)) + " " + limit.Subject
+		return capital(limit.Kind) + " " + limit.Subject
 	}
 }
-
-// sentenceCase takes the console's own words, which are ASCII.
-func sentenceCase(words string) string { return strings.ToUpper(words[:1]) + words[1:] }
 
 // measured is an amount of a meter as a figure: $1,204.50 or 1.2M.
 func measured(meter policy.Meter, amount money.Decimal) ui.Value {
@@ -95,6 +94,8 @@ func windowOf(limit policy.Limit) string {
 	switch {
 	case shape.IsQuota() && count == 1:
 		return "in any 24 hours"
+	case limit.Window == policy.WindowSliding && shape.Length() == time.Second:
+		return "in any second"
 	case count == 1:
 		return "per " + unit
 	case limit.Window == policy.WindowBucket:
@@ -123,6 +124,9 @@ func conditionsOf(limit policy.Limit) string {
 	text := ""
 	if len(limit.Models) > 0 {
 		text = " on " + modelsIn(limit.Models)
+	}
+	if limit.Window == policy.WindowBucket && limit.Shape().Length() > time.Second {
+		text += ", refilled steadily"
 	}
 	if limit.Burst != "" && limit.Burst != limit.Amount {
 		text += ", in bursts of up to " + setAmount(limit.Meter, limit.Burst)

@@ -1,0 +1,163 @@
+package policy
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/weir/weir/db"
+	"github.com/weir/weir/internal/fault"
+)
+
+// Check finds all that is wrong with the limit by itself. Saving also checks the names in it.
+func (p Placed) Check() error {
+	var scopeErr error
+	if p.standsAlone() {
+		_, _, scopeErr = ParseScope(p.Scope)
+	}
+	_, err := p.columns(p.Kind, p.Subject)
+	return fault.First(scopeErr, fault.CheckName("name", p.Name), err)
+}
+
+func (p Placed) standsAlone() bool { return p.Tier == "" && p.Plan == "" }
+
+// WithoutDefaults leaves out the fields that saving would fill in as they are.
+func (l Limit) WithoutDefaults() Limit { return rebaseLimit(l, Limit{}) }
+
+// AddLimit stores a new limit where it is placed. One without a name is given one.
+func (s *Store) AddLimit(ctx context.Context, tenantID int64, p Placed) (Placed, error) {
+	const namesTried = 2 * maxLimitsPerScope
+	given := p.Name
+	for try := 1; ; try++ {
+		p.Name = cmp.Or(given, p.madeUpName(try))
+		saved, err := s.writeLimit(ctx, tenantID, p, func(exists bool) error {
+			if exists {
+				return conflict("name", "is already used by another limit")
+			}
+			return nil
+		})
+		if !fault.Is(err, fault.Conflict) || given != "" || try == namesTried {
+			return saved, err
+		}
+	}
+}
+
+// ChangeLimit replaces a limit that exists, and leaves the others of its tier or plan as they are at that moment.
+func (s *Store) ChangeLimit(ctx context.Context, tenantID int64, p Placed) (Placed, error) {
+	return s.writeLimit(ctx, tenantID, p, func(exists bool) error {
+		if !exists {
+			return Missing(KindLimit, p.FullName)
+		}
+		return nil
+	})
+}
+
+// PutLimit is ChangeLimit, except that it also creates.
+func (s *Store) PutLimit(ctx context.Context, tenantID int64, p Placed) (saved Placed, created bool, err error) {
+	saved, err = s.writeLimit(ctx, tenantID, p, func(exists bool) error {
+		created = !exists
+		return nil
+	})
+	return saved, created, err
+}
+
+// DeleteLimit deletes one limit, wherever it is placed.
+func (s *Store) DeleteLimit(ctx context.Context, tenantID int64, p Placed) error {
+	if p.standsAlone() {
+		return s.Limits(tenantID).Delete(ctx, p.Name)
+	}
+	_, err := s.editBundle(ctx, tenantID, p, func(limits []Limit, at int) ([]Limit, error) {
+		if at < 0 {
+			return nil, Missing(KindLimit, p.FullName)
+		}
+		return slices.Delete(limits, at, at+1), nil
+	})
+	return err
+}
+
+// writeLimit stores a limit unless allow, which is asked under the lock, refuses.
+func (s *Store) writeLimit(ctx context.Context, tenantID int64, p Placed, allow func(exists bool) error) (Placed, error) {
+	if err := checkRecordName(KindLimit, p.Name); err != nil {
+		return Placed{}, err
+	}
+	if p.standsAlone() {
+		limits := s.Limits(tenantID)
+		saved, err := limits.write(ctx, p.Name, func(e *edit, before *Limit) error {
+			if err := allow(before != nil); err != nil {
+				return err
+			}
+			return limits.saveAs(ctx, e, p.Name, before, p.Limit)
+		})
+		return Place(saved, "", ""), err
+	}
+	position := 0
+	limits, err := s.editBundle(ctx, tenantID, p, func(limits []Limit, at int) ([]Limit, error) {
+		if position = at; at < 0 {
+			position, limits = len(limits), append(limits, Limit{})
+		}
+		limits[position] = p.Limit
+		return limits, allow(at >= 0)
+	})
+	if err != nil {
+		return Placed{}, withoutPrefix(indexed("limits", position)+".", err)
+	}
+	return Place(limits[position], p.Tier, p.Plan), nil
+}
+
+// editBundle changes the limits of p's tier or plan under its lock. at is p's position among them, or -1.
+func (s *Store) editBundle(ctx context.Context, tenantID int64, p Placed, change func(limits []Limit, at int) ([]Limit, error)) ([]Limit, error) {
+	apply := func(limits *[]Limit) (err error) {
+		*limits, err = change(*limits, slices.IndexFunc(*limits, func(l Limit) bool { return l.Name == p.Name }))
+		return err
+	}
+	if p.Plan != "" {
+		plan, err := s.Plans().Update(ctx, p.Plan, func(plan *Plan) error { return apply(&plan.Limits) })
+		return plan.Limits, err
+	}
+	tier, err := s.Tiers(tenantID).Update(ctx, p.Tier, func(tier *Tier) error { return apply(&tier.Limits) })
+	return tier.Limits, err
+}
+
+// withoutPrefix undoes fault.Within.
+func withoutPrefix(prefix string, err error) error {
+	if field, ok := strings.CutPrefix(fault.From(err).Field, prefix); ok {
+		return fault.Invalid(field, "%s", fault.From(err).Problem)
+	}
+	return err
+}
+
+// madeUpName is what refusals will call the limit: team-ml-month, user-tokens-1m-2, and in a tier requests-1s.
+func (p Placed) madeUpName(try int) string {
+	const subjectBytes = 120
+	var words []string
+	if p.standsAlone() {
+		words = []string{string(p.Kind), strings.ToValidUTF8(p.Subject[:min(len(p.Subject), subjectBytes)], "")}
+		if p.CountsEach() {
+			words = []string{"each", string(p.Kind)}
+		}
+	}
+	if meter, _ := p.Meter.Unit(); !p.standsAlone() || p.Meter != MeterCost {
+		words = append(words, meter)
+	}
+	if words = append(words, cmp.Or(p.Per, string(p.Window))); try > 1 {
+		words = append(words, fmt.Sprint(try))
+	}
+	return strings.Join(slices.DeleteFunc(words, func(word string) bool { return word == "" }), "-")
+}
+
+// Twin returns another limit in the same place that differs from p only in its amount, or nil. Of the two, the lower decides.
+func (s *Store) Twin(ctx context.Context, tenantID int64, p Placed) (*Placed, error) {
+	row, err := db.New(s.pool).LimitTwin(ctx, db.LimitTwinParams{
+		TenantID: tenantID, Plan: p.Plan, Tier: p.Tier, Shape: p.Shape().Signature(), Subject: p.Subject,
+		Action: string(cmp.Or(p.Action, ActionBlock)), Name: p.FullName,
+	})
+	if errors.Is(err, pgx.ErrNoRows) {
+		return nil, nil
+	}
+	return new(placedOf(row)), err
+}

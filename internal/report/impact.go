@@ -1,0 +1,80 @@
+package report
+
+import (
+	"context"
+
+	"github.com/weir/weir/internal/money"
+	"github.com/weir/weir/internal/paging"
+	"github.com/weir/weir/internal/policy"
+)
+
+// subjectsNamed is how many of the fullest subjects an Impact lists.
+const subjectsNamed = 5
+
+// Impact is what a limit would do the moment that it was saved.
+type Impact struct {
+	// AtOnce is set when some call would be past the limit straight away.
+	AtOnce bool `json:"at_once"`
+	// AllowsNothing is set for an amount or a burst of 0.
+	AllowsNothing bool `json:"allows_nothing"`
+	// BelowOneCall is set when a call that reserves the default output cap is larger than the whole limit.
+	BelowOneCall bool `json:"below_one_call"`
+	Counters
+}
+
+// impactAlone is the part of an Impact that follows from a checked limit itself.
+func impactAlone(limit policy.Placed, outputCap *int64) Impact {
+	capacity, _ := money.ParseFixed(string(limit.Amount), limit.Meter.Places())
+	if limit.Burst != "" && capacity > 0 {
+		capacity, _ = money.ParseFixed(string(limit.Burst), limit.Meter.Places())
+	}
+	reserved := int64(policy.DefaultOutputTokens)
+	if outputCap != nil {
+		reserved = min(reserved, *outputCap)
+	}
+	below := capacity > 0 && (limit.Meter == policy.MeterTokens && capacity <= reserved || limit.Meter == policy.MeterOutputTokens && capacity < reserved)
+	return Impact{AtOnce: capacity == 0 || below, AllowsNothing: capacity == 0, BelowOneCall: below}
+}
+
+// Impact judges a limit, saved or not, against the tenant's ledger. A plan's is judged against every tenant on the plan,
+// and names only those that have spent it, as "tenant:NAME".
+func (r *Reports) Impact(ctx context.Context, store *policy.Store, tenantID int64, limit policy.Placed) (impact Impact, err error) {
+	if err := limit.Check(); err != nil {
+		return impact, err
+	}
+	var tier policy.Tier
+	if limit.Tier != "" {
+		if tier, err = store.Tiers(tenantID).Get(ctx, limit.Tier); err != nil {
+			return impact, err
+		}
+	}
+	if impact = impactAlone(limit, tier.MaxOutputTokens); limit.Plan != "" {
+		impact.Counters, err = r.planCounters(ctx, store, limit)
+	} else {
+		impact.Counters, err = r.Counters(ctx, tenantID, limit, subjectsNamed)
+	}
+	impact.AtOnce = impact.AtOnce || impact.Spent > 0
+	return impact, err
+}
+
+func (r *Reports) planCounters(ctx context.Context, store *policy.Store, limit policy.Placed) (Counters, error) {
+	all := Counters{Measured: limit.Shape().IsQuota(), Fullest: []Counter{}}
+	for cursor := new(""); cursor != nil && all.Measured; {
+		tenants, err := store.TenantsOn(ctx, limit.Plan, paging.Request{Cursor: *cursor})
+		if err != nil {
+			return all, err
+		}
+		for _, tenant := range tenants.Items {
+			own, err := r.Counters(ctx, tenant.ID, limit, 1)
+			if err != nil {
+				return all, err
+			}
+			if all.Spent += own.Spent; own.Spent > 0 && len(all.Fullest) < subjectsNamed {
+				own.Fullest[0].Subject += ":" + tenant.Name
+				all.Fullest = append(all.Fullest, own.Fullest[0])
+			}
+		}
+		cursor = tenants.Next
+	}
+	return all, nil
+}

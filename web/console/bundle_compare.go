@@ -1,0 +1,167 @@
+package console
+
+import (
+	"cmp"
+	"maps"
+	"math"
+	"net/http"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/weir/weir/internal/calendar"
+	"github.com/weir/weir/internal/fault"
+	"github.com/weir/weir/internal/policy"
+	"github.com/weir/weir/views"
+	"github.com/weir/weir/views/ui"
+)
+
+func (s *console) compareBundles(v *visit) error {
+	shelf := s.shelf(v)
+	found, err := shelf.list(v.pageAsked("cursor"))
+	members, membersErr := shelf.members()
+	if err := fault.First(err, membersErr); err != nil {
+		return err
+	}
+	page := views.Bundles{
+		Frame: v.frame(shelf.link().Label, shelf.path()), Noun: shelf.noun, About: shelf.about, Pager: v.pagerAt("cursor", found.Next),
+		Comparison: compare(found.Items, func(b bundle) views.ComparedHead {
+			return views.ComparedHead{
+				Link: ui.Link{Label: b.name, URL: shelf.path(b.name)}, Note: counted(members[b.name], shelf.member), IsDefault: b.name == v.tenant.DefaultTier,
+			}
+		}, func(limit policy.Placed) string { return limitRow(v, limit).EditURL }),
+	}
+	if len(found.Items) > 0 && v.tenant.Name != "" && v.tenant.DefaultTier == "" {
+		page.Note = "No tier is the default, so a user with no tier of their own or from their team is under none of these limits."
+	}
+	if v.account.MayChange() {
+		page.AddURL = pathOf(shelf.base, "add", shelf.noun)
+	}
+	if len(found.Items) == 0 && v.account.MayChange() {
+		page.Presets = comparePresets(shelf.presets, page.AddURL)
+	}
+	return v.render(http.StatusOK, views.BundlesPage(page))
+}
+
+func comparePresets(presets []policy.Preset, addURL string) views.Comparison {
+	var bundles []bundle
+	heads := map[string]views.ComparedHead{}
+	for _, preset := range presets {
+		bundles = append(bundles, tierBundle(preset.Tier))
+		heads[preset.Tier.Name] = views.ComparedHead{Link: ui.Link{Label: preset.Title}, UseURL: withQuery(addURL, "preset", preset.Tier.Name)}
+	}
+	return compare(bundles, func(b bundle) views.ComparedHead { return heads[b.name] }, func(policy.Placed) string { return "" })
+}
+
+// compare puts bundles side by side, the smallest first, with a row for each kind of limit that any of them has.
+func compare(bundles []bundle, head func(bundle) views.ComparedHead, editURL func(policy.Placed) string) (c views.Comparison) {
+	if len(bundles) == 0 {
+		return c
+	}
+	kinds := limitKinds(bundles)
+	slices.SortStableFunc(bundles, func(a, b bundle) int { return slices.Compare(a.amounts(kinds), b.amounts(kinds)) })
+	for _, b := range bundles {
+		c.Heads = append(c.Heads, head(b))
+	}
+	addRow := func(rows *[]views.ComparedRow, label string, cell func(bundle) []views.ComparedValue) {
+		row := views.ComparedRow{Label: label}
+		for _, b := range bundles {
+			row.Cells = append(row.Cells, cell(b))
+		}
+		*rows = append(*rows, row)
+	}
+	for _, kind := range kinds {
+		addRow(&c.Limits, kindOfLimit(kind), func(b bundle) (values []views.ComparedValue) {
+			for _, limit := range b.ofKind(kind) {
+				// What the row's label does not say: the burst and the action.
+				rest := conditionsOf(policy.Limit{Meter: limit.Meter, Amount: limit.Amount, Burst: limit.Burst, Action: limit.Action, DowngradeTo: limit.DowngradeTo})
+				values = append(values, views.ComparedValue{Link: ui.Link{Label: setAmount(limit.Meter, limit.Amount), URL: editURL(limit)}, Note: strings.TrimPrefix(rest, ", ")})
+			}
+			return values
+		})
+	}
+	plain := func(text string) []views.ComparedValue { return []views.ComparedValue{{Link: ui.Link{Label: text}}} }
+	for i, setting := range bundles[0].settings {
+		addRow(&c.Settings, setting.Label, func(b bundle) []views.ComparedValue { return plain(b.settings[i].Value) })
+	}
+	for _, name := range featureNames(bundles...) {
+		addRow(&c.Features, name, func(b bundle) []views.ComparedValue {
+			if state := b.feature(name); state != "" {
+				return plain(capital(state))
+			}
+			return nil
+		})
+	}
+	return c
+}
+
+// limitKinds has one limit of each shape: requests before tokens before spend, and short windows before long ones.
+func limitKinds(bundles []bundle) []policy.Placed {
+	byShape := map[string]policy.Placed{}
+	for _, b := range bundles {
+		for _, limit := range b.limits {
+			byShape[limit.Shape().Signature()] = limit
+		}
+	}
+	// Units come last.
+	meters := []policy.Meter{policy.MeterCost, policy.MeterOutputTokens, policy.MeterInputTokens, policy.MeterTokens, policy.MeterRequests}
+	return slices.SortedFunc(maps.Values(byShape), func(a, b policy.Placed) int {
+		return cmp.Or(slices.Index(meters, b.Meter)-slices.Index(meters, a.Meter), cmp.Compare(a.Meter, b.Meter),
+			cmp.Compare(roughLength(a), roughLength(b)), cmp.Compare(kindOfLimit(a), kindOfLimit(b)))
+	})
+}
+
+func roughLength(limit policy.Placed) time.Duration {
+	if limit.Window == policy.WindowCalendar {
+		period := calendar.Calendar{Zone: time.UTC}.Period(calendar.Unit(limit.Per), time.Unix(0, 0))
+		return period.End.Sub(period.Start)
+	}
+	return cmp.Or(limit.Shape().Length(), math.MaxInt64)
+}
+
+// kindOfLimit labels a row: "Tokens per minute", "Spend per day on opus".
+func kindOfLimit(limit policy.Placed) string {
+	noun := nounOf(limit.Meter)
+	if limit.Meter == policy.MeterCost {
+		noun = "spend"
+	}
+	return capital(noun) + " " + windowOf(limit.Limit) + conditionsOf(policy.Limit{Models: limit.Models, Window: limit.Window, Per: limit.Per})
+}
+
+func (b bundle) ofKind(kind policy.Placed) []policy.Placed {
+	shape := kind.Shape()
+	return slices.DeleteFunc(slices.Clone(b.limits), func(limit policy.Placed) bool {
+		return limit.Meter != kind.Meter || limit.Window != kind.Window || limit.Shape().Signature() != shape.Signature()
+	})
+}
+
+func (b bundle) amounts(kinds []policy.Placed) []int64 {
+	amounts := make([]int64, len(kinds))
+	for i, kind := range kinds {
+		amounts[i] = math.MaxInt64
+		for _, limit := range b.ofKind(kind) {
+			amounts[i] = min(amounts[i], smallest(limit.Meter, limit.Amount))
+		}
+	}
+	return amounts
+}
+
+// feature is "on", "off", or empty if the bundle does not say.
+func (b bundle) feature(name string) string {
+	switch on, set := b.features[name]; {
+	case on:
+		return "on"
+	case set:
+		return "off"
+	default:
+		return ""
+	}
+}
+
+func featureNames(bundles ...bundle) []string {
+	all := map[string]bool{}
+	for _, b := range bundles {
+		maps.Copy(all, b.features)
+	}
+	return slices.Sorted(maps.Keys(all))
+}

@@ -1,0 +1,125 @@
+package console
+
+import (
+	"net/url"
+	"strings"
+
+	"github.com/weir/weir/internal/paging"
+	"github.com/weir/weir/internal/policy"
+	"github.com/weir/weir/views/ui"
+)
+
+// bundle is a tier or a plan, as the pages that they share see it.
+type bundle struct {
+	name     string
+	place    func(policy.Limit) policy.Placed
+	limits   []policy.Placed
+	features map[string]bool
+	// settings are what only this kind has, as labels and values, and fields the same as the form shows them.
+	settings []ui.Option
+	fields   url.Values
+}
+
+func newBundle(tier, plan string, limits []policy.Limit, features map[string]bool) bundle {
+	b := bundle{name: tier + plan, features: features, place: func(l policy.Limit) policy.Placed { return policy.Place(l, tier, plan) }}
+	for _, limit := range limits {
+		b.limits = append(b.limits, b.place(limit))
+	}
+	return b
+}
+
+// shelf is all of a tenant's tiers, or all of the operator's plans.
+type shelf struct {
+	// noun is "tier" or "plan", and member "user" or "tenant".
+	noun, member, about string
+	// base is the address that the pages are under.
+	base    string
+	presets []policy.Preset
+
+	list    func(paging.Request) (paging.Page[bundle], error)
+	get     func(name string) (bundle, error)
+	members func() (map[string]int64, error)
+	create  func(name string, preset policy.Tier) error
+	// update applies the posted settings.
+	update func(name string) error
+	// checkUnused returns the conflict that remove would.
+	checkUnused, remove func(name string) error
+}
+
+func (h shelf) path(segments ...string) string { return pathOf(h.base+"/"+h.noun+"s", segments...) }
+
+func (h shelf) link() ui.Link { return ui.Link{Label: capital(h.noun) + "s", URL: h.path()} }
+
+func shelfOf[T policy.Document](v *visit, all policy.Collection[T], convert func(T) bundle, apply func(*visit, *T) error) shelf {
+	return shelf{
+		list: func(request paging.Request) (paging.Page[bundle], error) {
+			docs, err := all.List(v.ctx, request)
+			page := paging.Page[bundle]{Next: docs.Next}
+			for _, doc := range docs.Items {
+				page.Items = append(page.Items, convert(doc))
+			}
+			return page, err
+		},
+		get: func(name string) (bundle, error) {
+			doc, err := all.Get(v.ctx, name)
+			return convert(doc), err
+		},
+		update: func(name string) error {
+			_, err := all.Update(v.ctx, name, func(doc *T) error { return apply(v, doc) })
+			return err
+		},
+		remove: func(name string) error { return all.Delete(v.ctx, name) },
+	}
+}
+
+// shelf is the tiers under a tenant's address, and the plans elsewhere.
+func (s *console) shelf(v *visit) shelf {
+	if v.tenant.Name == "" {
+		h := shelfOf(v, s.Policy.Plans(), planBundle, applyToPlan)
+		h.noun, h.member, h.base, h.about = "plan", "tenant", operatorPath, "Ceilings over a whole tenant, which its admins cannot raise."
+		h.members = func() (map[string]int64, error) { return s.Policy.TenantsByPlan(v.ctx) }
+		h.checkUnused = func(name string) error { return s.Policy.CheckPlanUnused(v.ctx, name) }
+		h.create = func(name string, _ policy.Tier) error {
+			_, err := s.Policy.Plans().Create(v.ctx, name, policy.Plan{})
+			return err
+		}
+		return h
+	}
+	h := shelfOf(v, s.Policy.Tiers(v.tenant.ID), tierBundle, applyToTier)
+	h.noun, h.member, h.base, h.about, h.presets = "tier", "user", v.path(), "What each user may use. Every user has counters of their own.", policy.TierPresets()
+	h.members = func() (map[string]int64, error) { return s.Policy.UsersByTier(v.ctx, v.tenant.ID) }
+	h.checkUnused = func(name string) error { return s.Policy.CheckTierUnused(v.ctx, v.tenant.ID, name) }
+	h.create = func(name string, preset policy.Tier) error {
+		preset.Name = name
+		_, err := s.Policy.Tiers(v.tenant.ID).Create(v.ctx, name, preset)
+		return err
+	}
+	return h
+}
+
+func tierBundle(tier policy.Tier) bundle {
+	b := newBundle(tier.Name, "", tier.Limits, tier.Features)
+	models, allowed, output := "Every model", "all", "No cap"
+	switch {
+	case len(tier.Models) > 0:
+		models, allowed = modelsIn(tier.Models), "some"
+	case tier.Models != nil:
+		models, allowed = "None", "none"
+	}
+	b.fields = url.Values{"allowed": {allowed}, "models": {strings.Join(tier.Models, ", ")}}
+	if tier.MaxOutputTokens != nil {
+		output = counted(*tier.MaxOutputTokens, "token")
+		b.fields.Set("max_output_tokens", ui.Count(*tier.MaxOutputTokens).Exact)
+	}
+	b.settings = []ui.Option{{Label: "Allowed models", Value: models}, {Label: "Output per call", Value: output}}
+	return b
+}
+
+func planBundle(plan policy.Plan) bundle {
+	b := newBundle("", plan.Name, plan.Limits, plan.Features)
+	if plan.Weight != nil {
+		weight := ui.Count(*plan.Weight).Exact
+		b.settings, b.fields = []ui.Option{{Label: "Weight", Value: weight}}, url.Values{"weight": {weight}}
+	}
+	return b
+}

@@ -1,0 +1,141 @@
+package console
+
+import (
+	"cmp"
+	"crypto/rand"
+	"net/url"
+	"strings"
+	"time"
+
+	"github.com/weir/weir/internal/calendar"
+	"github.com/weir/weir/internal/fault"
+	"github.com/weir/weir/internal/money"
+	"github.com/weir/weir/internal/paging"
+	"github.com/weir/weir/internal/policy"
+	"github.com/weir/weir/views"
+	"github.com/weir/weir/views/ui"
+)
+
+const grantForm = "grant"
+
+// liveGrants lists those on one limit, or with "" all of them.
+func (s *console) liveGrants(v *visit, limitName string) (views.Grants, error) {
+	page, err := s.Policy.LiveGrants(v.ctx, v.tenant.ID, limitName, v.pageAsked("grants"))
+	grants := views.Grants{Pager: v.pagerAt("grants", page.Next)}
+	for _, grant := range page.Items {
+		row := views.GrantRow{Sentence: grantSentence(v, grant.Grant, grant.On), Reason: grant.Reason, At: grant.CreatedAt.In(v.days.Zone)}
+		if limitName == "" {
+			row.Limit = ui.Link{Label: grant.Limit, URL: limitPath(v, grant.Limit, grant.Subject)}
+		}
+		if mayGrant(v, grant.On) {
+			row.RevokeURL = withQuery(v.path("grants", grant.Name, "delete"), "next", v.here())
+		}
+		grants.Rows = append(grants.Rows, row)
+	}
+	return grants, err
+}
+
+func (s *console) hasGrants(v *visit, limit policy.Placed) (bool, error) {
+	page, err := s.Policy.LiveGrants(v.ctx, v.tenant.ID, limit.FullName, paging.Request{Size: 1})
+	return len(page.Items) > 0, err
+}
+
+// grantSentence reads "Team ml has an extra $200, until Jul 1".
+func grantSentence(v *visit, grant policy.Grant, on policy.Placed) string {
+	return grantee(on, grant.Subject) + " has an extra " + quantity(on.Meter, grant.Amount) + ", " + lasting(v, grant.ExpiresAt)
+}
+
+func grantee(limit policy.Placed, subject string) string {
+	return whom(policy.Placed{Kind: limit.Kind, Subject: cmp.Or(limit.Subject, subject)})
+}
+
+func lasting(v *visit, until time.Time) string {
+	if until.IsZero() {
+		return "for good"
+	}
+	return "until " + dayOrMinute(until.In(v.days.Zone))
+}
+
+func (s *console) addGrant(v *visit) error {
+	limit, err := s.Policy.FindLimit(v.ctx, v.tenant, v.c.QueryParam("limit"))
+	switch {
+	case err != nil:
+		return err
+	case !limit.TakesGrants():
+		return fault.New(fault.InvalidRequest, "A grant raises a calendar or total limit. Edit this one, or make an exception to it.")
+	case !mayGrant(v, limit):
+		return forbidden("Only the operator may grant more on a plan’s limit.")
+	}
+	if !v.isPost() {
+		// The name is chosen with the form, so that sending it twice grants once.
+		v.posted = url.Values{"name": {"grant-" + strings.ToLower(rand.Text()[:10])}, "subject": {v.c.QueryParam("subject")}}
+		if amount := money.Decimal(v.c.QueryParam("amount")); smallest(limit.Meter, amount) > 0 {
+			v.posted.Set("amount", typeable(limit.Meter, amount))
+		}
+	}
+	grant := policy.Grant{Limit: limit.FullName, Reason: v.typed("reason")}
+	if limit.CountsEach() {
+		grant.Subject = v.typed("subject")
+	}
+	back, f := v.nextOr(limitPath(v, limit.FullName, grant.Subject)), v.rejected(grantForm)
+	if v.isPost() {
+		if grant.Amount, err = readAmount("amount", v.typed("amount"), limit.Meter); grant.Amount == "0" {
+			err = fault.Invalid("amount", "must be more than 0")
+		}
+		if err == nil {
+			var saved policy.Grant
+			if saved, _, err = s.Policy.Grants(v.tenant.ID).Put(v.ctx, v.typed("name"), grant); err == nil {
+				return v.done(back, grantSentence(v, saved, limit)+".")
+			}
+		}
+		f = v.rejected(grantForm, err)
+	}
+	page := s.grantPage(v, limit, grant.Subject)
+	page.Form, page.CancelURL = f.form(grantForm, v.here(), "subject", "amount", "reason"), back
+	return f.logged(v.render(f.status(), views.GrantFormPage(page)))
+}
+
+func (s *console) grantPage(v *visit, limit policy.Placed, subject string) views.GrantForm {
+	trail := append(s.trailTo(v, limit), ui.Link{Label: limit.FullName, URL: limitPath(v, limit.FullName, subject)})
+	page := views.GrantForm{Frame: v.frame("Grant more", trail[0].URL), Crumbs: trail, Sentence: sentenceOf(limit), Noun: nounOf(limit.Meter), Whom: grantee(limit, "")}
+	if limit.CountsEach() {
+		page.Each = capital(limit.Kind)
+	}
+	var until time.Time
+	if limit.Window == policy.WindowCalendar {
+		until = v.days.Period(calendar.Unit(limit.Per), s.Now()).End
+	}
+	// The figures are a help, and a grant is still wanted while they cannot be read.
+	if status, err := s.Enforce.Status(v.ctx, v.tenant.ID, limit.FullName, subject); err == nil {
+		if page.Gauge = new(s.gaugeOf(v, limit, status)); status.ResetsAt != nil {
+			until = *status.ResetsAt
+		}
+	}
+	page.Until = lasting(v, until)
+	if !until.IsZero() {
+		page.Hint = "It ends with this " + limit.Per + ", in " + v.tenant.TimeZone + " time. What is unused does not carry over."
+	}
+	return page
+}
+
+func (s *console) revokeGrant(v *visit) error {
+	grant, err := s.Policy.Grants(v.tenant.ID).Get(v.ctx, v.param("name"))
+	if err != nil {
+		return err
+	}
+	limit, err := s.Policy.FindLimit(v.ctx, v.tenant, grant.Limit)
+	if err != nil {
+		return err
+	}
+	if !mayGrant(v, limit) {
+		return forbidden("Only the operator may revoke a grant on a plan’s limit.")
+	}
+	back := v.nextOr(limitPath(v, limit.FullName, grant.Subject))
+	c := ui.Confirmation{Title: "Revoke this grant?", Submit: "Revoke grant", Crumbs: s.trailTo(v, limit), CancelURL: back, Affects: []string{
+		grantee(limit, grant.Subject) + " loses the extra " + quantity(limit.Meter, grant.Amount) + " that was granted for “" + grant.Reason + "”.",
+		"What has been used still counts. If that is more than the limit allows without the grant, the next call is past it.",
+	}}
+	return v.ask(c, back, func() (string, error) {
+		return "Revoked the grant.", s.Policy.Grants(v.tenant.ID).Delete(v.ctx, grant.Name)
+	})
+}

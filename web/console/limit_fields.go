@@ -1,0 +1,214 @@
+package console
+
+import (
+	"cmp"
+	"fmt"
+	"net/url"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/weir/weir/internal/fault"
+	"github.com/weir/weir/internal/money"
+	"github.com/weir/weir/internal/policy"
+	"github.com/weir/weir/views/ui"
+)
+
+// A choice that ends in its separator is completed by the field beside it: "user:", "units." and "sliding/".
+const otherUnit = "units."
+
+func meterOptions() []ui.Option {
+	var options []ui.Option
+	for _, meter := range []policy.Meter{
+		policy.MeterCost, policy.MeterTokens, policy.MeterRequests, policy.MeterInputTokens, policy.MeterOutputTokens, "units.images", "units.web_searches",
+	} {
+		options = append(options, ui.Option{Value: string(meter), Label: nounOf(meter)})
+	}
+	return append(options, ui.Option{Value: otherUnit, Label: "of another unit…"})
+}
+
+func windowOptions() []ui.Option {
+	var options []ui.Option
+	for _, value := range []string{
+		"calendar/month", "calendar/week", "calendar/day", "sliding/1h", "sliding/1m", "bucket/1s", "total", "concurrent", "calendar/hour", "calendar/minute",
+	} {
+		window, per, _ := strings.Cut(value, "/")
+		options = append(options, ui.Option{Value: value, Label: windowOf(policy.Limit{Window: policy.Window(window), Per: per})})
+	}
+	return append(options, ui.Option{Value: "sliding/", Label: "in any…"}, ui.Option{Value: "bucket/", Label: "refilled every…"})
+}
+
+func offers(options []ui.Option, value string) bool {
+	return slices.ContainsFunc(options, func(option ui.Option) bool { return option.Value == value })
+}
+
+// limitFields is the inverse of readLimit.
+func limitFields(limit policy.Limit) url.Values {
+	limit = limit.WithoutDefaults()
+	values := url.Values{
+		"scope": {limit.Scope}, "meter": {string(limit.Meter)}, "window": {strings.TrimSuffix(string(limit.Window)+"/"+limit.Per, "/")},
+		"models": {strings.Join(limit.Models, ", ")}, "replaces": {limit.Replaces},
+		"action": {string(cmp.Or(limit.Action, policy.ActionBlock))}, "downgrade_to": {limit.DowngradeTo}, "on_outage": {string(limit.OnOutage)},
+	}
+	if limit.Amount != "" {
+		values.Set("amount", typeable(limit.Meter, limit.Amount))
+	}
+	if limit.Burst != "" {
+		values.Set("burst", typeable(limit.Meter, limit.Burst))
+	}
+	if unit, _ := limit.Meter.Unit(); !offers(meterOptions(), string(limit.Meter)) {
+		values.Set("meter", otherUnit)
+		values.Set("unit", unit)
+	}
+	if !offers(windowOptions(), values.Get("window")) {
+		count, unit := inLargestUnit(limit.Shape().Length())
+		values.Set("window", string(limit.Window)+"/")
+		values.Set("per", counted(int64(count), unit))
+	}
+	if limit.BatchShare != nil {
+		values.Set("batch_share", fmt.Sprint(*limit.BatchShare, "%"))
+	}
+	if limit.AlertAt != nil {
+		values.Set("alert_at", cmp.Or(percentages(limit.AlertAt), "none"))
+	}
+	return values
+}
+
+// typeable writes a stored amount so that it has one reading: $1.125 would be in doubt.
+func typeable(meter policy.Meter, amount money.Decimal) string {
+	text := strings.TrimPrefix(setAmount(meter, amount), "$")
+	if _, decimals, _ := strings.Cut(text, "."); len(decimals) == 3 {
+		text += "0"
+	}
+	return text
+}
+
+func percentages(list []int) string {
+	words := make([]string, len(list))
+	for i, percent := range list {
+		words[i] = strconv.Itoa(percent) + "%"
+	}
+	return strings.Join(words, ", ")
+}
+
+// counted is "1 user" or "2,000 users".
+func counted(n int64, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return ui.Count(n).Exact + " " + noun
+}
+
+// readLimit reads the posted form over the limit that it edits, or over an empty one in the same place.
+func readLimit(v *visit, old policy.Placed) (policy.Placed, []error) {
+	limit := policy.Limit{
+		Name: cmp.Or(old.Name, v.typed("name")), Meter: policy.Meter(v.typed("meter")), Models: readNames(v.typed("models"), old.Models),
+		Action: policy.Action(v.typed("action")), OnOutage: policy.OnOutage(v.typed("on_outage")),
+	}
+	var errs []error
+	note := func(err error) {
+		if err != nil {
+			errs = append(errs, err)
+		}
+	}
+	var err error
+	if old.Tier == "" && old.Plan == "" {
+		limit.Replaces = v.posted.Get("replaces")
+		limit.Scope, err = readScope(v.posted.Get("scope"), v.typed("subject"))
+		note(err)
+	}
+	if limit.Meter == otherUnit {
+		limit.Meter += policy.Meter(strings.ReplaceAll(strings.ToLower(v.typed("unit")), " ", "_"))
+	}
+	limit.Amount, err = readAmount("amount", v.typed("amount"), limit.Meter)
+	note(err)
+	window, per, hasPer := strings.Cut(v.typed("window"), "/")
+	if limit.Window, limit.Per = policy.Window(window), per; hasPer && per == "" {
+		limit.Per, err = readLength(v.typed("per"), old.Per)
+		note(err)
+	}
+	// The form hides the fields that the window or the action does not have.
+	if limit.Window == policy.WindowBucket && v.typed("burst") != "" {
+		limit.Burst, err = readAmount("burst", v.typed("burst"), limit.Meter)
+		note(err)
+	}
+	if limit.Action == policy.ActionDowngrade {
+		limit.DowngradeTo = v.posted.Get("downgrade_to")
+	}
+	limit.AlertAt, err = readPercentages("alert_at", v.typed("alert_at"))
+	note(err)
+	if share, err := readPercentages("batch_share", v.typed("batch_share")); len(share) == 1 {
+		limit.BatchShare = &share[0]
+	} else if share != nil || err != nil {
+		note(fault.Invalid("batch_share", "must be one whole percentage, such as 70%%"))
+	}
+	placed := policy.Place(limit, old.Tier, old.Plan)
+	if errs == nil {
+		note(placed.Check())
+	}
+	return placed, errs
+}
+
+func readScope(scope, subject string) (string, error) {
+	kind, name, cut := strings.Cut(scope, ":")
+	switch {
+	case !cut || name != "":
+		return scope, nil
+	case subject == "" || subject == "*":
+		return scope, fault.Invalid("subject", "is required; type the name of one %s", kind)
+	}
+	return scope + subject, fault.CheckName("subject", subject)
+}
+
+// readNames splits a list at its commas. One that was left as it was shown stays whole, though a name in it may hold a comma.
+func readNames(typed string, shown []string) (names []string) {
+	if typed == strings.TrimSpace(strings.Join(shown, ", ")) {
+		return shown
+	}
+	for name := range strings.FieldsFuncSeq(typed, func(r rune) bool { return r == ',' || r == ';' }) {
+		if name = strings.TrimSpace(name); name != "" {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
+// readPercentages returns nil for a blank field, and an empty list for "none".
+func readPercentages(field, typed string) (list []int, err error) {
+	if strings.EqualFold(typed, "none") {
+		return []int{}, nil
+	}
+	for word := range strings.FieldsFuncSeq(strings.ReplaceAll(typed, "and", ","), func(r rune) bool { return strings.ContainsRune(",;% ", r) }) {
+		percent, err := strconv.Atoi(word)
+		if err != nil {
+			return nil, fault.Invalid(field, "must be whole percentages, such as 50, 80, 100")
+		}
+		list = append(list, percent)
+	}
+	return list, nil
+}
+
+var typedLength = regexp.MustCompile(`^(\d{0,7}) *(s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?|d|days?|w|weeks?)$`)
+
+// readLength turns "90 seconds" or "7 days" into what policy reads, and keeps the stored spelling of the same length.
+func readLength(typed, stored string) (string, error) {
+	per := strings.ToLower(typed)
+	if m := typedLength.FindStringSubmatch(per); m != nil {
+		count, _ := strconv.Atoi(cmp.Or(m[1], "1"))
+		unit := m[2][:1]
+		if hours := map[string]int{"d": 24, "w": 7 * 24}[unit]; hours > 0 {
+			count, unit = count*hours, "h"
+		}
+		per = strconv.Itoa(count) + unit
+	}
+	length, err := time.ParseDuration(strings.ReplaceAll(per, " ", ""))
+	if err != nil {
+		return "", fault.Invalid("per", "must be a length of time, such as 90 seconds, 5 hours or 7 days")
+	}
+	if old, err := time.ParseDuration(stored); err == nil && old == length {
+		return stored, nil
+	}
+	return strings.ReplaceAll(per, " ", ""), nil
+}

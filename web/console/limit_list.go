@@ -1,0 +1,91 @@
+package console
+
+import (
+	"net/http"
+	"strings"
+
+	"github.com/weir/weir/internal/paging"
+	"github.com/weir/weir/internal/policy"
+	"github.com/weir/weir/views"
+	"github.com/weir/weir/views/ui"
+)
+
+// pageAsked is the page of a list whose cursor is in the named parameter.
+func (v *visit) pageAsked(param string) paging.Request {
+	return paging.Request{Cursor: v.c.QueryParam(param), Size: rowsPerPage}
+}
+
+// pagerAt links to other pages of that list, and keeps the rest of the address.
+func (v *visit) pagerAt(param string, next *string) (pager ui.Pager) {
+	if v.c.QueryParam(param) != "" {
+		pager.FirstURL = v.withParam(param, "")
+	}
+	if next != nil {
+		pager.NextURL = v.withParam(param, *next)
+	}
+	return pager
+}
+
+func (s *console) listLimits(v *visit) (err error) {
+	search := policy.LimitSearch{Text: strings.TrimSpace(v.c.QueryParam("q"))}
+	page := views.LimitsList{
+		Frame: v.frame("Budgets and limits", v.path("budgets")), Zone: v.tenant.TimeZone, URL: v.path("budgets"), TiersURL: v.path("tiers"), Search: search.Text,
+	}
+	if v.account.MayChange() {
+		page.AddURL = v.path("add", "limit")
+	}
+	if search.Text == "" {
+		if err := s.fillUnsearched(v, &page); err != nil {
+			return err
+		}
+	}
+	for _, bar := range page.Budgets {
+		search.Except = append(search.Except, bar.Name)
+	}
+	if page.Limits, err = s.searchLimits(v, search); err != nil {
+		return err
+	}
+	return v.render(http.StatusOK, views.LimitsListPage(page))
+}
+
+// fillUnsearched adds what a search leaves out: the bars, the plan and the grants.
+func (s *console) fillUnsearched(v *visit, page *views.LimitsList) (err error) {
+	var note string
+	if page.Budgets, note, err = s.budgets(v, v.days.Zone); err != nil {
+		return err
+	}
+	page.MoreBudgets = note != ""
+	if page.Plan = v.tenant.Plan; page.Plan != "" {
+		plan, err := s.Policy.Plans().Get(v.ctx, page.Plan)
+		if err != nil {
+			return err
+		}
+		for _, limit := range planBundle(plan).limits {
+			page.PlanLimits.Rows = append(page.PlanLimits.Rows, limitRow(v, limit))
+		}
+	}
+	page.Grants, err = s.liveGrants(v, "")
+	return err
+}
+
+func (s *console) searchLimits(v *visit, search policy.LimitSearch) (views.LimitRows, error) {
+	found, err := s.Policy.SearchLimits(v.ctx, v.tenant.ID, search, v.pageAsked("cursor"))
+	list := views.LimitRows{Pager: v.pagerAt("cursor", found.Next)}
+	for _, limit := range found.Items {
+		list.Rows = append(list.Rows, limitRow(v, limit))
+	}
+	return list, err
+}
+
+func limitRow(v *visit, limit policy.Placed) views.LimitRow {
+	row := views.LimitRow{Name: limit.FullName, Sentence: sentenceOf(limit), Replaces: limit.Replaces}
+	inTenant := v.tenant.Name != ""
+	if inTenant {
+		row.URL = limitPath(v, limit.FullName, "")
+	}
+	if v.account.MayChange() && inTenant == (limit.Plan == "") {
+		row.EditURL = withQuery(changePath(v, limit, "edit"), "next", v.here())
+		row.DeleteURL = withQuery(changePath(v, limit, "delete"), "next", v.here())
+	}
+	return row
+}

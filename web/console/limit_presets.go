@@ -1,0 +1,72 @@
+package console
+
+import (
+	"cmp"
+
+	"github.com/weir/weir/internal/paging"
+	"github.com/weir/weir/internal/policy"
+	"github.com/weir/weir/views/ui"
+)
+
+// A limitPreset starts the form. Its scope is taken unless the form was opened for someone.
+type limitPreset struct {
+	id, label string
+	policy.Limit
+}
+
+func limitPresetList() []limitPreset {
+	return []limitPreset{
+		{"budget", "Monthly budget", policy.Limit{Meter: policy.MeterCost, Window: policy.WindowCalendar, Per: "month"}},
+		{"daily", "Daily allowance", policy.Limit{Scope: "user:*", Meter: policy.MeterCost, Amount: "10", Window: policy.WindowCalendar, Per: "day"}},
+		{"requests", "Request rate", policy.Limit{Scope: "user:*", Meter: policy.MeterRequests, Amount: "60", Window: policy.WindowSliding, Per: "1m"}},
+		{"tokens", "Token rate", policy.Limit{Scope: "user:*", Meter: policy.MeterTokens, Amount: "100000", Window: policy.WindowSliding, Per: "1m"}},
+		{"parallel", "Calls at once", policy.Limit{Scope: "user:*", Meter: policy.MeterRequests, Amount: "3", Window: policy.WindowConcurrent}},
+		{"credit", "Prepaid credit", policy.Limit{Scope: "tenant", Meter: policy.MeterCost, Window: policy.WindowTotal}},
+		{"steps", "Agent steps", policy.Limit{Scope: "run:*", Meter: policy.MeterRequests, Amount: "50", Window: policy.WindowTotal}},
+	}
+}
+
+func chosenLimitPreset(v *visit) limitPreset {
+	presets := limitPresetList()
+	for _, preset := range presets {
+		if preset.id == v.c.QueryParam("preset") {
+			return preset
+		}
+	}
+	return presets[0]
+}
+
+func limitPresets(v *visit, place policy.Placed) (links []ui.NavLink) {
+	forSomeone := place.Kind != "" || v.c.QueryParam("scope") != ""
+	for _, preset := range limitPresetList() {
+		if preset.Scope != "run:*" || !forSomeone {
+			links = append(links, ui.NavLink{Label: preset.label, URL: v.withParam("preset", preset.id), Current: preset.id == chosenLimitPreset(v).id})
+		}
+	}
+	return links
+}
+
+// startingLimit fills the form at first: with the limit itself, the one that it ?replaces=, or a ?preset=.
+func (s *console) startingLimit(v *visit, old policy.Placed) (policy.Limit, error) {
+	scope, replaces := v.c.QueryParam("scope"), v.c.QueryParam("replaces")
+	start := chosenLimitPreset(v).Limit
+	switch {
+	case old.Name != "":
+		return old.Limit, nil
+	case old.Kind != "":
+		return start, nil
+	case replaces != "":
+		general, err := s.Policy.FindLimit(v.ctx, v.tenant, replaces)
+		general.Scope, general.Replaces = cmp.Or(scope, string(general.Kind)+":"), replaces
+		return general.Limit, err
+	}
+	if start.Scope = cmp.Or(scope, start.Scope); start.Scope != "" {
+		return start, nil
+	}
+	// Whoever has just added their first team means the budget for it.
+	teams, err := s.Policy.Teams(v.tenant.ID).List(v.ctx, paging.Request{Size: 2})
+	if start.Scope = string(policy.ScopeTenant); len(teams.Items) == 1 {
+		start.Scope = policy.FormatScope(policy.ScopeTeam, teams.Items[0].Name)
+	}
+	return start, err
+}

@@ -1,0 +1,96 @@
+package console
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"strings"
+
+	"github.com/weir/weir/internal/policy"
+	"github.com/weir/weir/internal/report"
+	"github.com/weir/weir/views"
+	"github.com/weir/weir/views/ui"
+)
+
+// previewLimit says what saving a checked limit in the place of old would do.
+func (s *console) previewLimit(v *visit, old, limit policy.Placed) (views.LimitPreview, error) {
+	sentence := sentenceOf(limit)
+	preview := views.LimitPreview{Sentence: sentence, Token: fmt.Sprintf("%x", sha256.Sum256([]byte(sentence)))}
+	impact, err := s.Reports.Impact(v.ctx, s.Policy, v.tenant.ID, limit)
+	if err != nil {
+		return preview, err
+	}
+	preview.Detail = impactDetail(limit, impact)
+	switch {
+	case !impact.AtOnce:
+	case limit.Action == policy.ActionDowngrade:
+		preview.Warning = "This would move calls to " + limit.DowngradeTo + " at once."
+	case limit.Action == policy.ActionObserve:
+		preview.Warning = "If it were enforced, this would refuse calls at once."
+	default:
+		preview.Warning = "This would refuse calls at once."
+	}
+	for _, counter := range impact.Fullest {
+		if counter.Spent && (limit.CountsEach() || limit.Plan != "") {
+			preview.Over = append(preview.Over, views.UsedUp{Who: subjectName(counter.Subject, limit.Kind), Used: measured(limit.Meter, counter.Used)})
+		}
+	}
+	if more := impact.Spent - int64(len(preview.Over)); more > 0 && len(preview.Over) > 0 {
+		preview.MoreOver = "and " + ui.Count(more).Exact + " more"
+	}
+	twin, err := s.Policy.Twin(v.ctx, v.tenant.ID, limit)
+	if twin != nil {
+		preview.Twin = ui.Link{Label: sentenceOf(*twin), URL: changePath(v, *twin, "edit")}
+	}
+	if old.Name != "" && old.TakesGrants() && !limit.KeepsGrantsOf(old) && old.Plan == "" && err == nil {
+		preview.LosesGrants, err = s.hasGrants(v, old)
+	}
+	// A change to thresholds alone, say, changes nothing that needs asking about.
+	changed := old.Name == "" || sentence != sentenceOf(old)
+	preview.NeedsConfirming = changed && (impact.AtOnce && limit.Action != policy.ActionObserve || twin != nil && old.Name == "" || preview.LosesGrants)
+	return preview, err
+}
+
+func impactDetail(limit policy.Placed, impact report.Impact) string {
+	during := "so far"
+	switch limit.Window {
+	case policy.WindowCalendar:
+		during = strings.Replace("this "+limit.Per, "this day", "today", 1)
+	case policy.WindowSliding:
+		during = strings.Replace(windowOf(limit.Limit), "in any", "in the last", 1)
+	}
+	several := limit.CountsEach() || limit.Plan != ""
+	switch {
+	case impact.AllowsNothing:
+		return "0 allows nothing at all. To lift a limit, delete it."
+	case impact.Spent > 0 && several:
+		return fmt.Sprintf("%s already used that much %s:", counted(impact.Spent, string(limit.Kind)), during)
+	case impact.BelowOneCall && impact.Spent == 0:
+		return fmt.Sprintf("A call that names no output cap reserves up to %s tokens, and could never fit.", ui.Count(policy.DefaultOutputTokens).Exact)
+	case !impact.Measured && limit.Kind == policy.ScopeRun:
+		return "Each run is counted from when the limit is made."
+	case !impact.Measured:
+		return "It applies from the next call."
+	case limit.Plan != "":
+		return "No tenant on the plan has used that much " + during + "."
+	case len(impact.Fullest) == 0:
+		return "Nothing has been used " + during + "."
+	}
+	top := impact.Fullest[0]
+	used := measured(limit.Meter, top.Used).Short
+	if limit.Meter != policy.MeterCost {
+		used = quantity(limit.Meter, top.Used)
+	}
+	if several {
+		return fmt.Sprintf("Nobody is over it. The nearest is %s, with %s %s.", subjectName(top.Subject, limit.Kind), used, during)
+	}
+	return fmt.Sprintf("Already used %s: %s.", during, used)
+}
+
+// subjectName drops the kind from "user:ana". Under a limit on users, a key stands for its calls that name none.
+func subjectName(subject string, kind policy.ScopeKind) string {
+	given, name, _ := strings.Cut(subject, ":")
+	if given != string(kind) {
+		return given + " " + name + " (no user)"
+	}
+	return name
+}
