@@ -83,31 +83,3 @@ func (q *Queries) BudgetList(ctx context.Context, arg BudgetListParams) ([]Budge
 	}
 	return items, nil
 }
-
-const budgetPlainName = `-- name: BudgetPlainName :one
-SELECT name FROM limits
-WHERE tenant_id = $1::bigint AND tier IS NULL AND scope_kind = $2 AND subject = $3
-  AND meter = 'cost' AND window_kind = $4 AND per = $5 AND cardinality(models) = 0 AND action = 'block'
-ORDER BY name LIMIT 1
-`
-
-type BudgetPlainNameParams struct {
-	TenantID   int64
-	ScopeKind  string
-	Subject    string
-	WindowKind string
-	Per        string
-}
-
-func (q *Queries) BudgetPlainName(ctx context.Context, arg BudgetPlainNameParams) (string, error) {
-	row := q.db.QueryRow(ctx, budgetPlainName,
-		arg.TenantID,
-		arg.ScopeKind,
-		arg.Subject,
-		arg.WindowKind,
-		arg.Per,
-	)
-	var name string
-	err := row.Scan(&name)
-	return name, err
-}

@@ -11,9 +11,3 @@ WHERE (limits.tenant_id = @tenant_id::bigint OR limits.plan = @plan::text) AND l
     WHERE own.tenant_id = limits.tenant_id AND own.tier IS NULL AND own.scope_kind = 'team' AND own.subject = teams.name AND own.replaces = limits.name)
 ORDER BY array_position(ARRAY['tenant', 'team', 'user', 'key', 'run'], limits.scope_kind), counted, limits.name
 LIMIT @size;
-
--- name: BudgetPlainName :one
-SELECT name FROM limits
-WHERE tenant_id = @tenant_id::bigint AND tier IS NULL AND scope_kind = @scope_kind AND subject = @subject
-  AND meter = 'cost' AND window_kind = @window_kind AND per = @per AND cardinality(models) = 0 AND action = 'block'
-ORDER BY name LIMIT 1;

@@ -40,6 +40,7 @@ WHERE tenant_id = @tenant_id AND (sqlc.narg(team)::text IS NULL OR team = sqlc.n
   AND (start >= @since AND start < @until AND booked >= @until OR booked >= @since AND booked < @until AND start < @since)
 GROUP BY team;
 
+
 -- name: ReportOwnMonthStarts :many
 SELECT DISTINCT month_starts_on::integer FROM users
 WHERE tenant_id = @tenant_id AND month_starts_on IS NOT NULL AND (@name::text = '' OR name = @name::text);

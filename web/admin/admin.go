@@ -54,6 +54,7 @@ func Mount(e *echo.Echo, deps Deps) {
 	ownedResource(s, "/keys", s.Policy.Keys)
 	ownedResource(s, "/limits", s.Policy.Limits)
 	ownedResource(s, "/grants", s.Policy.Grants)
+	s.limitRoutes()
 	s.memberRoutes()
 	s.tenantRoute(http.MethodGet, "/audit", s.tenantAudit)
 	s.tenantRoute(http.MethodGet, "/usage", s.usage)

@@ -3,10 +3,8 @@ package console
 import (
 	"cmp"
 	"fmt"
-	"strings"
 	"time"
 
-	"github.com/weir/weir/internal/calendar"
 	"github.com/weir/weir/internal/enforce"
 	"github.com/weir/weir/internal/fault"
 	"github.com/weir/weir/internal/money"
@@ -25,7 +23,7 @@ func (s *console) budgets(v *visit, zone *time.Location) (bars []ui.Budget, note
 		return nil, "", err
 	}
 	if len(budgets) > budgetsShown {
-		budgets, note = budgets[:budgetsShown], fmt.Sprintf("These are the first %d budgets. The admin API lists them all.", budgetsShown)
+		budgets, note = budgets[:budgetsShown], fmt.Sprintf("These are the first %d budgets. Search Budgets and limits for the others.", budgetsShown)
 	}
 	reachable := true
 	// measured are the places among the bars of those whose counters were read.
@@ -80,50 +78,8 @@ func withStatus(bar ui.Budget, status enforce.Status, zone *time.Location) ui.Bu
 	return bar
 }
 
+func termsOf(limit policy.Limit) string { return windowOf(limit) + conditionsOf(limit) }
+
 func whoseBudget(kind policy.ScopeKind, subject string) string {
-	switch {
-	case kind == policy.ScopeTenant:
-		return "The whole tenant"
-	case subject == "":
-		return "Each " + string(kind)
-	default:
-		return strings.ToUpper(string(kind[:1])) + string(kind[1:]) + " " + subject
-	}
-}
-
-func termsOf(limit policy.Limit) string {
-	terms := "per " + limit.Per
-	if limit.Window == policy.WindowTotal {
-		terms = "in total"
-	}
-	if len(limit.Models) > 0 {
-		terms += " on " + strings.Join(limit.Models, ", ")
-	}
-	switch limit.Action {
-	case policy.ActionDowngrade:
-		terms += ", then moves to " + limit.DowngradeTo
-	case policy.ActionObserve:
-		terms += ", observed but not enforced"
-	}
-	return terms
-}
-
-func (s *console) setBudget(v *visit) error {
-	amount, err := readDollars("amount", v.typed("amount"), budgetAmount)
-	if err != nil {
-		return s.renderOverview(v, v.rejected(budgetForm, err))
-	}
-	per := calendar.Unit(cmp.Or(v.typed("per"), string(calendar.Month)))
-	if per == "total" {
-		per = ""
-	}
-	limit, err := s.Policy.SetBudget(v.ctx, v.tenant.ID, v.posted.Get("scope"), per, amount)
-	if err != nil {
-		return s.renderOverview(v, v.rejected(budgetForm, err))
-	}
-	kind, subject, err := policy.ParseScope(limit.Scope)
-	if err != nil {
-		return err
-	}
-	return v.done(tenantPath(v.tenant.Name), fmt.Sprintf("%s may now spend %s %s.", whoseBudget(kind, subject), dollars(limit.Amount).Exact, termsOf(limit)))
+	return whom(policy.Placed{Kind: kind, Subject: subject})
 }

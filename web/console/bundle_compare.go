@@ -18,13 +18,13 @@ import (
 
 func (s *console) compareBundles(v *visit) error {
 	shelf := s.shelf(v)
-	found, err := shelf.list(v.pageAsked("cursor"))
+	found, err := shelf.list(v.pageAsked())
 	members, membersErr := shelf.members()
 	if err := fault.First(err, membersErr); err != nil {
 		return err
 	}
 	page := views.Bundles{
-		Frame: v.frame(shelf.link().Label, shelf.path()), Noun: shelf.noun, About: shelf.about, Pager: v.pagerAt("cursor", found.Next),
+		Frame: v.frame(shelf.link().Label, shelf.path()), Noun: shelf.noun, About: shelf.about, Pager: v.pagerTo(found.Next),
 		Comparison: compare(found.Items, func(b bundle) views.ComparedHead {
 			return views.ComparedHead{
 				Link: ui.Link{Label: b.name, URL: shelf.path(b.name)}, Note: counted(members[b.name], shelf.member), IsDefault: b.name == v.tenant.DefaultTier,
@@ -87,7 +87,7 @@ func compare(bundles []bundle, head func(bundle) views.ComparedHead, editURL fun
 	for _, name := range featureNames(bundles...) {
 		addRow(&c.Features, name, func(b bundle) []views.ComparedValue {
 			if state := b.feature(name); state != "" {
-				return plain(capital(state))
+				return plain(sentenceCase(state))
 			}
 			return nil
 		})
@@ -125,7 +125,7 @@ func kindOfLimit(limit policy.Placed) string {
 	if limit.Meter == policy.MeterCost {
 		noun = "spend"
 	}
-	return capital(noun) + " " + windowOf(limit.Limit) + conditionsOf(policy.Limit{Models: limit.Models, Window: limit.Window, Per: limit.Per})
+	return sentenceCase(noun) + " " + windowOf(limit.Limit) + conditionsOf(policy.Limit{Models: limit.Models, Window: limit.Window, Per: limit.Per})
 }
 
 func (b bundle) ofKind(kind policy.Placed) []policy.Placed {

@@ -1,7 +1,6 @@
 package console
 
 import (
-	"encoding/json"
 	"net/http"
 	"strings"
 
@@ -19,13 +18,13 @@ func (s *console) showBundle(v *visit) error {
 	}
 	page := views.Bundle{
 		Frame: v.frame(b.name, shelf.path()), Crumb: shelf.link(), Name: b.name, Noun: shelf.noun, Member: shelf.member,
-		Subtitle: capital(shelf.noun) + " · " + counted(members[b.name], shelf.member), Settings: b.settings, IsDefault: b.name == v.tenant.DefaultTier,
+		Subtitle: sentenceCase(shelf.noun) + " · " + counted(members[b.name], shelf.member), Settings: b.settings, IsDefault: b.name == v.tenant.DefaultTier,
 	}
 	for _, limit := range b.limits {
 		page.Limits.Rows = append(page.Limits.Rows, limitRow(v, limit))
 	}
 	for _, name := range featureNames(b) {
-		page.Features = append(page.Features, ui.Option{Label: name, Value: capital(b.feature(name))})
+		page.Features = append(page.Features, ui.Option{Label: name, Value: sentenceCase(b.feature(name))})
 	}
 	if v.account.MayChange() {
 		page.EditURL, page.DeleteURL = shelf.path(b.name, "edit"), shelf.path(b.name, "delete")
@@ -33,7 +32,7 @@ func (s *console) showBundle(v *visit) error {
 	}
 	if v.tenant.Name != "" {
 		page.Related = []ui.Link{
-			{Label: "Users on this tier", URL: withQuery(v.path("users"), "tier", b.name)},
+			{Label: "Users given this tier", URL: withQuery(v.path("users"), "tier", b.name)},
 			{Label: "Usage on this tier", URL: withQuery(v.path("usage"), "tier", b.name)},
 		}
 		if v.account.MayChange() {
@@ -41,11 +40,11 @@ func (s *console) showBundle(v *visit) error {
 		}
 		return v.render(http.StatusOK, views.BundlePage(page))
 	}
-	tenants, err := s.Policy.TenantsOn(v.ctx, b.name, v.pageAsked("cursor"))
+	tenants, err := s.Policy.TenantsOn(v.ctx, b.name, v.pageAsked())
 	if err != nil {
 		return err
 	}
-	page.Tenants = &views.PlanTenants{Pager: v.pagerAt("cursor", tenants.Next)}
+	page.Tenants = &views.PlanTenants{Pager: v.pagerTo(tenants.Next)}
 	for _, tenant := range tenants.Items {
 		page.Tenants.Links = append(page.Tenants.Links, ui.Link{Label: titleOf(tenant), URL: pathOf(tenantPath(tenant.Name), "budgets")})
 	}
@@ -95,7 +94,5 @@ func (s *console) chooseDefaultTier(v *visit) error {
 }
 
 func (s *console) setDefaultTier(v *visit, tier string) error {
-	patch, _ := json.Marshal(map[string]string{"default_tier": tier}) // Strings always encode.
-	_, err := s.Policy.Tenants().Patch(v.ctx, v.tenant.Name, patch)
-	return err
+	return patchWith(v, s.Policy.Tenants(), v.tenant.Name, map[string]string{"default_tier": tier})
 }

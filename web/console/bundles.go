@@ -48,7 +48,7 @@ type shelf struct {
 
 func (h shelf) path(segments ...string) string { return pathOf(h.base+"/"+h.noun+"s", segments...) }
 
-func (h shelf) link() ui.Link { return ui.Link{Label: capital(h.noun) + "s", URL: h.path()} }
+func (h shelf) link() ui.Link { return ui.Link{Label: sentenceCase(h.noun) + "s", URL: h.path()} }
 
 func shelfOf[T policy.Document](v *visit, all policy.Collection[T], convert func(T) bundle, apply func(*visit, *T) error) shelf {
 	return shelf{

@@ -24,7 +24,11 @@ func TestNamesStayText(t *testing.T) {
 		v.post("/operator/add/model", "name", name, "input", "2", "output", "10").leadsTo("/operator/models")
 		v.post("/operator/add/tenant", "name", name, "time_zone", "Asia/Tokyo").leadsTo(path)
 		v.post(path+"/add/team", "name", name).leadsTo(path + "/teams/" + url.PathEscape(name))
-		v.post(path+"/add/budget", "scope", "team:"+name, "amount", "40", "per", "month").leadsTo(path)
+		v.post(path+"/add/limit", budget("team:"+name, "40")...).leadsTo(path + "/budgets")
+		v.post(path+"/add/tier", "name", name, "preset", "free").leadsTo(path + "/tiers/" + url.PathEscape(name))
+		for _, page := range []string{"/budgets", "/tiers", "/tiers/" + url.PathEscape(name), "/budgets/" + url.PathEscape("tier."+name+".tokens-1m") + "/edit"} {
+			v.get(path + page).is(http.StatusOK).shows(name).lacks("<script>")
+		}
 		v.post(path+"/add/key", "name", name, "team", name, "access", "enforce").is(http.StatusOK).shows("Key " + name + " is ready").lacks("<script>")
 		v.get(path).shows("<h1>"+name+"</h1>", "Team "+name+"</strong>", "Asia/Tokyo").lacks("<script>")
 		for _, list := range []string{"/teams", "/keys"} {
@@ -49,36 +53,13 @@ func TestAFailedFormComesBackAsTyped(t *testing.T) {
 	v.post("/t/acme/add/team", "name", " ml ").is(http.StatusConflict).shows("Name is already used")
 	v.post("/t/acme/add/team", "name", "a\x00b").is(http.StatusBadRequest).shows("NUL")
 	v.post("/t/acme/add/key", "name", "app-ml", "access", "enforce").is(http.StatusConflict).lacks("is ready")
-	v.post("/t/acme/add/budget", "scope", "team:sales", "amount", "", "per", "week").
-		is(http.StatusBadRequest).shows("Amount is required", `value="team:sales" selected`, `value="week" selected`)
-	v.post("/t/acme/add/budget", "scope", "team:gone", "amount", "5").is(http.StatusBadRequest).shows(`id="budget-scope-note"`)
+	v.post("/t/acme/add/limit", budget("team:sales", "", "window", "calendar/week")...).
+		is(http.StatusBadRequest).shows("Amount is required", `value="team:sales" selected`, `value="calendar/week" selected`)
+	v.post("/t/acme/add/limit", budget("team:gone", "5")...).is(http.StatusBadRequest).shows(`id="limit-scope-note"`)
 	v.post("/t/acme/add/team", "name", strings.Repeat("a", 20_000)).is(http.StatusRequestEntityTooLarge).shows("at most 16384 bytes")
 	v.get("/t/acme").shows("No budgets yet.")
 }
 
-func TestABudgetIsEnforcedAndSettingItAgainChangesIt(t *testing.T) {
-	s := start(t)
-	s.seed()
-	// The name that the console would pick belongs to another limit.
-	s.Put("/tenants/acme/limits/team-ml-month", `{"scope": "team:ml", "meter": "requests", "amount": "99", "window": "total"}`)
-	v := s.as(account.Admin, "acme", "")
-	v.post("/t/acme/add/budget", "scope", "team:ml", "amount", "0", "per", "month").leadsTo("/t/acme")
-	s.consume("ml", 1).Want(http.StatusTooManyRequests)
-	v.get("/t/acme").shows("Team ml may now spend $0.00 per month.", "Nothing allowed")
-	v.get("/t/acme").lacks("may now spend")
-
-	v.post("/t/acme/add/budget", "scope", "team:ml", "amount", "$1,200.50", "per", "month").leadsTo("/t/acme")
-	s.spend("ml", 1000)
-	s.consume("ml", 201).Want(http.StatusTooManyRequests)
-	v.get("/t/acme").shows("$1,200.50", "$200.50", "Near the limit").lacks("Nothing allowed", "first enforced call")
-	s.Admin(http.MethodGet, "/tenants/acme/limits/team-ml-month", "").Want(http.StatusOK, "amount=99")
-
-	v.post("/t/acme/add/budget", "scope", "tenant", "amount", "2k", "per", "total").leadsTo("/t/acme")
-	v.get("/t/acme").shows("The whole tenant", "$2,000.00", "Never resets")
-	if n := s.count(`SELECT count(*) FROM audit_entries WHERE kind = 'limit' AND actor = 'admin.acme@example.com'`); n != 3 {
-		t.Errorf("%d audit entries name the admin, want 3", n)
-	}
-}
 
 func TestAKeysSecretIsShownOnce(t *testing.T) {
 	s := start(t)

@@ -20,7 +20,7 @@ const grantForm = "grant"
 
 // liveGrants lists those on one limit, or with "" all of them.
 func (s *console) liveGrants(v *visit, limitName string) (views.Grants, error) {
-	page, err := s.Policy.LiveGrants(v.ctx, v.tenant.ID, limitName, v.pageAsked("grants"))
+	page, err := s.Policy.LiveGrants(v.ctx, v.tenant.ID, limitName, v.pageAt("grants"))
 	grants := views.Grants{Pager: v.pagerAt("grants", page.Next)}
 	for _, grant := range page.Items {
 		row := views.GrantRow{Sentence: grantSentence(v, grant.Grant, grant.On), Reason: grant.Reason, At: grant.CreatedAt.In(v.days.Zone)}
@@ -46,7 +46,7 @@ func grantSentence(v *visit, grant policy.Grant, on policy.Placed) string {
 }
 
 func grantee(limit policy.Placed, subject string) string {
-	return whom(policy.Placed{Kind: limit.Kind, Subject: cmp.Or(limit.Subject, subject)})
+	return whoseBudget(limit.Kind, cmp.Or(limit.Subject, subject))
 }
 
 func lasting(v *visit, until time.Time) string {
@@ -99,7 +99,7 @@ func (s *console) grantPage(v *visit, limit policy.Placed, subject string) views
 	trail := append(s.trailTo(v, limit), ui.Link{Label: limit.FullName, URL: limitPath(v, limit.FullName, subject)})
 	page := views.GrantForm{Frame: v.frame("Grant more", trail[0].URL), Crumbs: trail, Sentence: sentenceOf(limit), Noun: nounOf(limit.Meter), Whom: grantee(limit, "")}
 	if limit.CountsEach() {
-		page.Each = capital(limit.Kind)
+		page.Each = sentenceCase(limit.Kind)
 	}
 	var until time.Time
 	if limit.Window == policy.WindowCalendar {

@@ -67,3 +67,16 @@ func TestSnippetsKeepAModelsNameAsText(t *testing.T) {
 		t.Errorf("curl got %q, %v", curl, err)
 	}
 }
+
+func TestReadCounts(t *testing.T) {
+	for typed, want := range map[string]string{
+		"60": "60", "0": "0", "100k": "100000", "1.5M": "1500000", "1,5 m": "1500000", "2 billion": "2000000000", "100k tokens": "100000",
+		"100,000": "100000", "100.000": "100000", "1 000 000": "1000000", "１００": "100",
+		"1.500k": "could mean 1500k or 1.50k", "1.5": "must be a whole number", "$5": "must be a whole number", "-1": "must not be negative", "": "is required",
+	} {
+		got, err := readAmount("amount", typed, "tokens")
+		if err == nil && string(got) != want || err != nil && (want[0] <= '9' || !strings.Contains(err.Error(), want)) {
+			t.Errorf("%q: got %q, %v; want %q", typed, got, err, want)
+		}
+	}
+}

@@ -83,7 +83,7 @@ func TestFailuresAreShown(t *testing.T) {
 	b := openBrowser(t, "the server responded with a status of")
 	b.open(s.URL + "/nowhere")
 	b.inspect("not-found")
-	b.open(s.URL + "/t/acme/add/budget")
+	b.open(s.URL + "/t/acme/add/limit")
 	b.typeAndSubmit(s.addAccount(account.Admin, "acme", "") + "\twrong")
 	b.inspect("login-failed")
 	b.typeAndSubmit(password)

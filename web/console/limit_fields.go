@@ -120,7 +120,7 @@ func readLimit(v *visit, old policy.Placed) (policy.Placed, []error) {
 		note(err)
 	}
 	if limit.Meter == otherUnit {
-		limit.Meter += policy.Meter(strings.ReplaceAll(strings.ToLower(v.typed("unit")), " ", "_"))
+		limit.Meter += policy.Meter(strings.ReplaceAll(v.typed("unit"), " ", "_"))
 	}
 	limit.Amount, err = readAmount("amount", v.typed("amount"), limit.Meter)
 	note(err)

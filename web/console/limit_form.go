@@ -3,7 +3,6 @@ package console
 import (
 	"cmp"
 	"net/http"
-	"net/url"
 	"strings"
 
 	"github.com/weir/weir/internal/fault"
@@ -19,9 +18,6 @@ func (v *visit) isPost() bool { return v.c.Request().Method == http.MethodPost }
 
 // here is the address of the request, which a form posts back to.
 func (v *visit) here() string { return v.c.Request().URL.RequestURI() }
-
-// nextOr is where the person came from, if the address says so.
-func (v *visit) nextOr(fallback string) string { return localPath(v.c.QueryParam("next"), fallback) }
 
 // addLimit is the form for a new limit: one that stands alone, an exception, or one of the ?tier= or the ?plan=.
 func (s *console) addLimit(v *visit) error {
@@ -199,15 +195,4 @@ func (s *console) scopeOptions(v *visit) ([]ui.Option, error) {
 		options = append(options, ui.Option{Value: "team:", Label: "The team named…"})
 	}
 	return append(options, ui.Option{Value: "user:", Label: "The user named…"}, ui.Option{Value: "key:", Label: "The key named…"}), err
-}
-
-// withParam is the address of the request with one parameter set, or taken out if the value is empty.
-func (v *visit) withParam(name, value string) string {
-	address := *v.c.Request().URL
-	query, _ := url.ParseQuery(address.RawQuery)
-	if query.Set(name, value); value == "" {
-		query.Del(name)
-	}
-	address.RawQuery = query.Encode()
-	return address.RequestURI()
 }

@@ -4,27 +4,9 @@ import (
 	"net/http"
 	"strings"
 
-	"github.com/weir/weir/internal/paging"
 	"github.com/weir/weir/internal/policy"
 	"github.com/weir/weir/views"
-	"github.com/weir/weir/views/ui"
 )
-
-// pageAsked is the page of a list whose cursor is in the named parameter.
-func (v *visit) pageAsked(param string) paging.Request {
-	return paging.Request{Cursor: v.c.QueryParam(param), Size: rowsPerPage}
-}
-
-// pagerAt links to other pages of that list, and keeps the rest of the address.
-func (v *visit) pagerAt(param string, next *string) (pager ui.Pager) {
-	if v.c.QueryParam(param) != "" {
-		pager.FirstURL = v.withParam(param, "")
-	}
-	if next != nil {
-		pager.NextURL = v.withParam(param, *next)
-	}
-	return pager
-}
 
 func (s *console) listLimits(v *visit) (err error) {
 	search := policy.LimitSearch{Text: strings.TrimSpace(v.c.QueryParam("q"))}
@@ -69,8 +51,8 @@ func (s *console) fillUnsearched(v *visit, page *views.LimitsList) (err error) {
 }
 
 func (s *console) searchLimits(v *visit, search policy.LimitSearch) (views.LimitRows, error) {
-	found, err := s.Policy.SearchLimits(v.ctx, v.tenant.ID, search, v.pageAsked("cursor"))
-	list := views.LimitRows{Pager: v.pagerAt("cursor", found.Next)}
+	found, err := s.Policy.SearchLimits(v.ctx, v.tenant.ID, search, v.pageAsked())
+	list := views.LimitRows{Pager: v.pagerTo(found.Next)}
 	for _, limit := range found.Items {
 		list.Rows = append(list.Rows, limitRow(v, limit))
 	}

@@ -122,7 +122,7 @@ func limitFacts(v *visit, limit policy.Placed) []views.LinkedFact {
 		facts = append(facts, fact("Batch calls may use", percentages([]int{*limit.BatchShare})))
 	}
 	if limit.Subject != "" {
-		facts = append(facts, views.LinkedFact{Label: capital(limit.Kind), Value: ui.Link{Label: limit.Subject, URL: v.path(string(limit.Kind)+"s", limit.Subject)}})
+		facts = append(facts, views.LinkedFact{Label: sentenceCase(limit.Kind), Value: ui.Link{Label: limit.Subject, URL: v.path(string(limit.Kind)+"s", limit.Subject)}})
 	}
 	if limit.Replaces != "" {
 		facts = append(facts, views.LinkedFact{Label: "Takes the place of", Value: ui.Link{Label: limit.Replaces, URL: limitPath(v, limit.Replaces, limit.Subject)}})

@@ -1,8 +1,6 @@
 package console
 
 import (
-	"net/url"
-
 	"github.com/weir/weir/internal/paging"
 	"github.com/weir/weir/internal/policy"
 	"github.com/weir/weir/views/ui"
@@ -10,22 +8,36 @@ import (
 
 const rowsPerPage = 25
 
-// listPage reads the page of a collection that a query parameter points at, and makes a row of each item.
-func listPage[T policy.Document, Row any](v *visit, all policy.Collection[T], path, param string, row func(T) Row) ([]Row, ui.Pager, error) {
-	cursor := v.c.QueryParam(param)
-	page, err := all.List(v.ctx, paging.Request{Cursor: cursor, Size: rowsPerPage})
-	rows := make([]Row, len(page.Items))
-	for i, item := range page.Items {
-		rows[i] = row(item)
+// pageAsked is the page of a list that the address points at.
+func (v *visit) pageAsked() paging.Request { return v.pageAt("cursor") }
+
+// pagerTo keeps the address's other parameters.
+func (v *visit) pagerTo(next *string) ui.Pager { return v.pagerAt("cursor", next) }
+
+// pageAt and pagerAt are for a page's second list, whose cursor is in another parameter.
+func (v *visit) pageAt(param string) paging.Request {
+	return paging.Request{Cursor: v.c.QueryParam(param), Size: rowsPerPage}
+}
+
+func (v *visit) pagerAt(param string, next *string) (pager ui.Pager) {
+	if v.c.QueryParam(param) != "" {
+		pager.FirstURL = v.withParam(param, "")
 	}
-	var pager ui.Pager
-	if cursor != "" {
-		pager.FirstURL = path
+	if next != nil {
+		pager.NextURL = v.withParam(param, *next)
 	}
-	if page.Next != nil {
-		pager.NextURL = path + "?" + url.Values{param: {*page.Next}}.Encode()
+	return pager
+}
+
+// withParam is the address of the request with one parameter set, or taken out if the value is empty.
+func (v *visit) withParam(name, value string) string {
+	address := *v.c.Request().URL
+	query := address.Query()
+	if query.Set(name, value); value == "" {
+		query.Del(name)
 	}
-	return rows, pager, err
+	address.RawQuery = query.Encode()
+	return address.RequestURI()
 }
 
 // firstOf returns a collection's first item, or the zero one if it is empty.

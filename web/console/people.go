@@ -117,24 +117,6 @@ func (s *console) tierChoices(v *visit, first ...ui.Option) ([]ui.Option, error)
 	return choicesOf(v, s.Policy.Tiers(v.tenant.ID), func(t policy.Tier) string { return t.Name }, first...)
 }
 
-// pageAsked is the page of a list that the address points at.
-func (v *visit) pageAsked() paging.Request {
-	return paging.Request{Cursor: v.c.QueryParam("cursor"), Size: rowsPerPage}
-}
-
-// pagerTo keeps the address's other parameters.
-func (v *visit) pagerTo(next *string) (pager ui.Pager) {
-	path, query := v.c.Request().URL.EscapedPath(), v.c.Request().URL.Query()
-	if query.Has("cursor") {
-		query.Del("cursor")
-		pager.FirstURL = withValues(path, query)
-	}
-	if next != nil {
-		pager.NextURL = withValues(path, query, url.Values{"cursor": {*next}})
-	}
-	return pager
-}
-
 // spentThisMonth is within the team of a viewer who is held to one.
 func (s *console) spentThisMonth(v *visit, d report.Dimension, name string) (ui.Value, error) {
 	month, filter := v.days.Period(calendar.Month, s.Now()), report.Filter{}.With(d, name)

@@ -24,12 +24,11 @@ func (s *console) routes() []route {
 
 		s.requestRoutes(),
 
+		s.limitRoutes(),
+
 		s.memberRoutes(), s.linkRoutes(), s.accountRoutes(), s.auditRoutes(), s.settingsRoutes(),
 
 		s.operatorRoutes(), s.modelRoutes(),
-		s.limitRoutes(),
-
-		s.operatorRoutes(),
 	)
 }
 

@@ -5,6 +5,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+	"unicode"
+	"unicode/utf8"
 
 	"github.com/weir/weir/internal/money"
 	"github.com/weir/weir/internal/policy"
@@ -34,8 +36,13 @@ func whom(limit policy.Placed) string {
 	case limit.Subject == "":
 		return "Each " + string(limit.Kind)
 	default:
-		return capital(limit.Kind) + " " + limit.Subject
+		return sentenceCase(limit.Kind) + " " + limit.Subject
 	}
+}
+
+func sentenceCase[T ~string](words T) string {
+	first, size := utf8.DecodeRuneInString(string(words))
+	return string(unicode.ToUpper(first)) + string(words[size:])
 }
 
 // measured is an amount of a meter as a figure: $1,204.50 or 1.2M.
