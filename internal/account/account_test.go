@@ -82,7 +82,7 @@ func TestRepairEndsSessionsAndIsAudited(t *testing.T) {
 	f.use(bystander, "")
 	f.try(Attempt{Email: ana, Password: password}, fault.Unauthorized)
 	// A sign-in that had checked the old password just before the repair.
-	_, err = f.startSession(t.Context(), f.queries, checked.Account, "acme")
+	_, err = f.startSession(t.Context(), f.queries, checked.Account, "acme", Client{})
 	f.want(err, fault.Unauthorized)
 	if who := f.try(Attempt{Email: ana, Password: "another long phrase"}, "").Account; who.Role != Admin || who.Team != "" {
 		t.Errorf("after the repair: %+v", who)
@@ -146,7 +146,7 @@ func TestSessionsOfOneAccountAreBounded(t *testing.T) {
 	f.want(err, "")
 	for range sessionsPerAccount {
 		f.clock.Advance(time.Second)
-		_, err := f.startSession(t.Context(), db.New(f.pool), found.Account, "acme")
+		_, err := f.startSession(t.Context(), db.New(f.pool), found.Account, "acme", Client{})
 		f.want(err, "")
 	}
 	f.use(oldest, fault.Unauthorized)

@@ -52,7 +52,7 @@ func newStage(ctx context.Context, pool *pgxpool.Pool, counters redis.UniversalC
 	s := &stage{options: options, pool: pool}
 	now := func() time.Time { return s.now }
 	s.policy = policy.NewStore(pool, limiter.New(counters, limiter.Options{Namespace: namespace}), now)
-	s.accounts, s.refusals = account.New(pool, now), refusal.NewLog(pool, slog.New(slog.DiscardHandler), now)
+	s.accounts, s.refusals = account.New(pool, now), refusal.NewLog(pool, slog.New(slog.DiscardHandler), nil, now)
 	return s, nil
 }
 

@@ -42,14 +42,14 @@ func (s *console) hasGrants(v *visit, limit policy.Placed) (bool, error) {
 
 // grantSentence reads "Team ml has an extra $200, until Jul 1".
 func grantSentence(v *visit, grant policy.Grant, on policy.Placed) string {
-	return grantee(on, grant.Subject) + " has an extra " + quantity(on.Meter, grant.Amount) + ", " + lasting(v, grant.ExpiresAt)
+	return grantee(on, grant.Subject) + " has an extra " + quantity(on.Meter, grant.Amount) + ", " + grantEnd(v, grant.ExpiresAt)
 }
 
 func grantee(limit policy.Placed, subject string) string {
 	return whoseBudget(limit.Kind, cmp.Or(limit.Subject, subject))
 }
 
-func lasting(v *visit, until time.Time) string {
+func grantEnd(v *visit, until time.Time) string {
 	if until.IsZero() {
 		return "for good"
 	}
@@ -111,7 +111,7 @@ func (s *console) grantPage(v *visit, limit policy.Placed, subject string) views
 			until = *status.ResetsAt
 		}
 	}
-	page.Until = lasting(v, until)
+	page.Until = grantEnd(v, until)
 	if !until.IsZero() {
 		page.Hint = "It ends with this " + limit.Per + ", in " + v.tenant.TimeZone + " time. What is unused does not carry over."
 	}

@@ -93,14 +93,6 @@ func percentages(list []int) string {
 	return strings.Join(words, ", ")
 }
 
-// counted is "1 user" or "2,000 users".
-func counted(n int64, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return ui.Count(n).Exact + " " + noun
-}
-
 // readLimit reads the posted form over the limit that it edits, or over an empty one in the same place.
 func readLimit(v *visit, old policy.Placed) (policy.Placed, []error) {
 	limit := policy.Limit{

@@ -9,8 +9,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/weir/weir/cmd/weir/node"
 	"github.com/weir/weir/internal/account"
-	"github.com/weir/weir/internal/testenv"
 )
 
 // budget is the limit form's fields for a monthly budget. Later fields replace earlier ones.
@@ -198,11 +198,13 @@ func TestLimitsAreSearchedAndPaged(t *testing.T) {
 }
 
 func TestALimitCanBeChangedWhileRedisIsDown(t *testing.T) {
-	s := start(t, testenv.Breakable)
+	s := start(t)
 	s.seed()
 	s.Put("/tenants/acme/limits/all", `{"scope": "tenant", "meter": "cost", "amount": "900", "window": "total"}`)
+	link := s.RedisLink(t)
 	v := s.as(account.Admin, "acme", "")
-	s.Redis.Cut()
+	v.base = s.AddNode(func(c *node.Config) { c.RedisURL = link.URL }).URL
+	link.Cut()
 	v.get("/t/acme/budgets/all").is(http.StatusOK).shows("cannot read the counters")
 	v.resend("/t/acme/budgets/all/edit", "on_outage", "allow").is(http.StatusSeeOther)
 	s.Admin(http.MethodGet, "/tenants/acme/limits/all", "").Want(http.StatusOK, "on_outage=allow")
