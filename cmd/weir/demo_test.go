@@ -51,11 +51,13 @@ func TestDemoTakesLiveCallsAndLeavesNothing(t *testing.T) {
 	d := in.demo()
 	abandoned.wantNoFolder()
 
-	since := url.QueryEscape(time.Now().Format(time.RFC3339Nano))
+	began := time.Now()
+	since := url.QueryEscape(began.Format(time.RFC3339Nano))
 	await(t, "an open hold", func() bool { return d.read("/holds").Get("items.#") != "0" })
 	await(t, "a step of a run to settle", func() bool { return d.read("/events?from="+since).Get(`items.#(run%"run-*").kind`) == "settle" })
 	await(t, "a refusal of the blocked team", func() bool {
-		return strings.Contains(d.read("/refusals?from="+since).Body, `"marketing-monthly"`)
+		at, _ := time.Parse(time.RFC3339, d.read("/refusals?limit_name=marketing-monthly").Want(http.StatusOK).Get("items.0.at"))
+		return at.After(began)
 	})
 	d.post(d.key, "/v1/consume", d.body).Want(http.StatusOK)
 	for email, home := range map[string]string{

@@ -28,8 +28,8 @@ func TestAnHourOfLiveCallsSpendsLikeTheHistory(t *testing.T) {
 
 	for _, tenant := range w.tenants[:2] {
 		var usual money.Amount
-		for _, daysAgo := range []time.Duration{1, 6, 7, 8} {
-			from := options.Now.Add(-daysAgo * day)
+		for _, daysAgo := range []int{1, 6, 7, 8} {
+			from := options.Now.AddDate(0, 0, -daysAgo)
 			usual += tenant.spent("", calendar.Period{Start: from, End: from.Add(time.Hour)}) / 4
 		}
 		if spent[tenant] < usual/2 || spent[tenant] > usual*2 {

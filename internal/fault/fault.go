@@ -67,9 +67,16 @@ func invalid(field, problem string) *Error {
 // Within puts the path of the enclosing value before the field that err blames.
 func Within(parent string, err error) error {
 	if e, ok := errors.AsType[*Error](err); ok && e.Problem != "" {
-		return invalid(parent+"."+e.Field, e.Problem)
+		return e.Blaming(parent + "." + e.Field)
 	}
 	return err
+}
+
+// Blaming is the same problem with another field.
+func (e *Error) Blaming(field string) *Error {
+	moved := invalid(field, e.Problem)
+	moved.Code = e.Code
+	return moved
 }
 
 // Because attaches the private cause.

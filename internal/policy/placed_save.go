@@ -126,7 +126,7 @@ func (s *Store) editBundle(ctx context.Context, tenantID int64, p Placed, change
 // withoutPrefix undoes fault.Within.
 func withoutPrefix(prefix string, err error) error {
 	if field, ok := strings.CutPrefix(fault.From(err).Field, prefix); ok {
-		return fault.Invalid(field, "%s", fault.From(err).Problem)
+		return fault.From(err).Blaming(field)
 	}
 	return err
 }

@@ -105,7 +105,7 @@ func (p *planner) team(typed string) (string, error) {
 		return name, err
 	}
 	if err := checkRecordName(KindTeam, typed); err != nil {
-		return "", fault.Invalid("team", "%s", fault.From(err).Problem)
+		return "", fault.From(err).Blaming("team")
 	}
 	if len(p.MissingTeams) == maxNewTeams {
 		return "", fault.Invalid("team", "does not exist, and one import makes at most %d", maxNewTeams)

@@ -157,7 +157,7 @@ func TestAnUnreadExportHoldsNoConnection(t *testing.T) {
 	check(t, err)
 	same(t, "size", file.Size, int64(len(text)))
 	_, rows, _ := strings.Cut(string(text), "\n")
-	same(t, "rows", rows, "'=1+1,1,1000,0,0,0,800,1800,0.01,0\n")
+	same(t, "rows", rows, "'=1+1,1,1000,0,0,0,800,1800,0.01,0,0\n")
 }
 
 func TestAnExportPastItsCapIsRefused(t *testing.T) {

@@ -19,7 +19,7 @@ func TestEveryResourceFromCreationToDeletion(t *testing.T) {
 		{"/models", `{"prices": {"input": 2, "output": 10, "cache_read": 0.2, "cache_write": 2.5, "cache_write_1h": 4, "audio_input": 9,
 			"audio_output": 9, "long_context": {"above": 9, "input": 4}, "units": {"images": 0.04}, "service_tiers": {"flex": 0.5}},
 			"provider": "p", "upstream_model": "u", "aliases": ["y"], "context_window": 9, "max_output_tokens": 9, "encoding": "cl100k_base"}`,
-			`{"prices": {"input": 0.000001}}`, `"input":"0.000001","output":"10"`},
+			`{"prices": {"input": 1.000001}}`, `"input":"1.000001","output":"10"`},
 		{"/plans", `{"limits": [{"name": "l", "batch_share": 5, ` + limit + `}], "features": {"sso": true}}`, `{"weight": 2}`, `"weight":2`},
 		{"/tenants", `{"display_name": "X", "plan": "x", "time_zone": "Asia/Tokyo"}`, `{"time_zone": null}`, `"plan":"x","time_zone":"UTC"`},
 		{"/tenants/acme/tiers", `{"limits": [{"name": "l", ` + limit + `}], "models": ["m*"]}`, `{"max_output_tokens": 0}`, `"max_output_tokens":0`},

@@ -60,7 +60,6 @@ func TestAFailedFormComesBackAsTyped(t *testing.T) {
 	v.get("/t/acme").shows("No budgets yet.")
 }
 
-
 func TestAKeysSecretIsShownOnce(t *testing.T) {
 	s := start(t)
 	s.seed()

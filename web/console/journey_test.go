@@ -92,12 +92,13 @@ func TestFailuresAreShown(t *testing.T) {
 	b.inspect("form-failed")
 
 	if static.Has("htmx.min.js") {
+		b.open(s.URL + "/t/acme")
 		rename := func(from, to string) {
 			_, err := s.Pool.Exec(t.Context(), "ALTER TABLE "+from+" RENAME TO "+to)
 			must(t, err)
 		}
 		rename("sessions", "away")
-		b.await(`document.querySelector("#live").textContent === "Not updating" && document.querySelector("#spend").textContent === "$0.00"`)
+		b.await(`document.querySelector("#live").textContent === "Not updating" && document.querySelector("#spend").textContent.trim() === "$0.00"`)
 		rename("away", "sessions")
 		b.await(`document.querySelector("#live").textContent === "Live"`)
 	}

@@ -134,7 +134,7 @@ func blameLimitField(v *visit, err error) error {
 	case field == "meter" && v.typed("meter") == otherUnit:
 		field = "unit"
 	}
-	return fault.Invalid(field, "%s", failure.Problem)
+	return failure.Blaming(field)
 }
 
 func (s *console) renderLimitForm(v *visit, old policy.Placed, preview views.LimitPreview, errs []error) (err error) {

@@ -177,7 +177,7 @@ func TestGrantsAndExceptions(t *testing.T) {
 	s.Clock.Advance(15 * 24 * time.Hour)
 	viewer := s.as(account.Viewer, "acme", "")
 	for _, path := range []string{"/budgets", "/budgets/each?subject=bo", "/budgets/plan.cap"} {
-		viewer.get("/t/acme" + path).is(http.StatusOK).lacks("/add/", "/edit", "/delete", "Launch")
+		viewer.get("/t/acme"+path).is(http.StatusOK).lacks("/add/", "/edit", "/delete", "Launch")
 	}
 }
 

@@ -77,15 +77,15 @@ func TestWhatEndsAnInvitation(t *testing.T) {
 	dead(token)
 	s.stranger().get("/reset?token=" + reset).is(http.StatusNotFound)
 
-	token, lasting := operator.invite(anaEmail, "admin", ""), ""
+	token = operator.invite(anaEmail, "admin", "")
 	s.Clock.Advance(account.InvitationLife)
 	dead(token)
 	operator = s.as(account.Operator, "", "")
 	operator.get("/t/acme/members").shows("Expired")
-	lasting = operator.invite(anaEmail, "admin", "")
+	token = operator.invite(anaEmail, "admin", "")
 	s.Admin(http.MethodDelete, "/tenants/acme", "").Want(http.StatusNoContent)
 	s.Put("/tenants/acme", `{}`)
-	dead(lasting)
+	dead(token)
 }
 
 func TestAnInvitationLeavesAnotherAccountAlone(t *testing.T) {

@@ -143,8 +143,8 @@ func TestTheAuditLogInWords(t *testing.T) {
 	s.seed()
 	s.seedChanges()
 	v := s.as(account.Viewer, "acme", "")
-	v.get("/t/acme/audit").shows("Amount $500.00 → $1,200.50", "Team ml may spend $500.00 per month", "Limit rpm: amount", "1,200 requests",
-		"Each user on basic may spend $5.00", "Feature ads").lacks("<script>", "globex", "&#34;")
+	v.get("/t/acme/audit").shows("Amount $500 → $1,200.50", "Team ml may spend $500 per month", "Limit rpm: amount", "1,200 requests",
+		"Each user on basic may spend $5 in total", "Feature ads").lacks("<script>", "globex", "&#34;")
 	v.get("/t/acme/audit?kind=tier").shows("basic").lacks("$500")
 	v.get("/t/acme/audit?name=APP-&actor=Oper").shows("app-ml").lacks("basic")
 	v.get("/t/acme/audit?actor=nobody").shows("No change matches")

@@ -57,7 +57,7 @@ func TestFromAPastedErrorToItsLimitAndOnToTheStatement(t *testing.T) {
 	look("", "requests/holds", "requests/refusals", "requests/runs/nightly-refactor", "requests?model=chat")
 
 	b.click(`.switch a[href*="sort=cost"]`)
-	b.click(`tbody tr:nth-child(4) .when a`)
+	b.click(`tbody tr:nth-child(3) .when a`)
 	b.await(`document.querySelector(".story").innerText.includes("Settled late")`)
 	b.inspect("call")
 

@@ -30,7 +30,7 @@ func (s *console) firstSteps(v *visit, hasBudget bool) ([]ui.Step, error) {
 	return []ui.Step{
 		addModel,
 		{Title: "Add a team", Detail: "Spend is counted by team.", URL: withQuery(v.path("add", "team"), "next", path), Done: team.Name != ""},
-		{Title: "Set a budget", Detail: "Calls that would pass it are refused.", URL: v.path("add", "budget"), Done: hasBudget},
+		{Title: "Set a budget", Detail: "Calls that would pass it are refused.", URL: withQuery(v.path("add", "limit"), "next", path), Done: hasBudget},
 		{Title: "Make a key", Detail: "It comes with commands to paste.", URL: withQuery(v.path("add", "key"), "next", path), Done: key.Name != ""},
 		{Title: "Send calls", Detail: "Use the key, and watch this page."},
 	}, fault.First(modelErr, teamErr, keyErr)
