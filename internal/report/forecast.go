@@ -3,6 +3,7 @@ package report
 import (
 	"context"
 	"math"
+	"slices"
 	"strings"
 	"time"
 
@@ -115,7 +116,13 @@ func (h *history) known() []money.Amount {
 	if length < 7 || withSpend < leastDaysWithSpend {
 		return nil
 	}
-	return h[:length]
+	// One runaway afternoon must not be expected again every week.
+	known := slices.Clone(h[:length])
+	usual := slices.Sorted(slices.Values(known))[length-leastDaysWithSpend]
+	for i := range known {
+		known[i] = min(known[i], money.Sum(usual, usual))
+	}
+	return known
 }
 
 // expected is the mean of the known days that share a weekday with the day so many from today.

@@ -41,6 +41,7 @@ func TestTheForecastRule(t *testing.T) {
 		"it never resets":            {week, "120", "100", nil, "nothing, Jun 22 12:00"},
 		"it outlasts the horizon":    {week, "9000", "100", nil, "nothing, never"},
 		"the last week counts twice": {[]money.Amount{4, 4, 4, 4, 4, 4, 4, 1, 1, 1, 1, 1, 1, 1}, "99", "0", &july, "37.5, never"},
+		"a spike is not a habit":     {[]money.Amount{900, 10, 10, 0, 0, 10, 10}, "1000", "100", &july, "195, never"},
 		"six days are too few":       {[]money.Amount{9, 9, 9, 9, 9, 9}, "1", "0", &july, "nothing, never"},
 		"two days are too few":       {[]money.Amount{9, 0, 0, 0, 0, 0, 0, 0, 9}, "1", "0", &july, "nothing, never"},
 	} {

@@ -64,3 +64,7 @@ for (const input of document.querySelectorAll("input")) {
 }
 const badge = document.getElementById("live");
 if (badge) watchRefresh(badge);
+// On a phone the pages are one row that scrolls.
+const currentPage = document.querySelector(".sidebar nav [aria-current]");
+const row = currentPage?.closest("nav");
+if (row && currentPage) row.scrollLeft = currentPage.getBoundingClientRect().left - row.clientWidth / 3;

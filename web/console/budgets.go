@@ -3,6 +3,7 @@ package console
 import (
 	"cmp"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/weir/weir/internal/enforce"
@@ -31,6 +32,9 @@ func (s *console) budgets(v *visit, zone *time.Location) (bars []ui.Budget, note
 	var counters []report.Budget
 	for _, budget := range budgets {
 		bar := ui.Budget{Name: budget.Name, Who: whoseBudget(budget.Kind, budget.Subject), Terms: termsOf(budget.Limit), Thresholds: budget.AlertAt}
+		if strings.HasPrefix(budget.Name, "plan.") {
+			bar.Terms += ", by its plan"
+		}
 		subject := ""
 		if budget.Each {
 			subject = budget.Subject
