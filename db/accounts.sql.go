@@ -57,6 +57,31 @@ func (q *Queries) AccountDelete(ctx context.Context, id int64) error {
 	return err
 }
 
+const accountEmailsOfAdmins = `-- name: AccountEmailsOfAdmins :many
+SELECT email FROM accounts WHERE tenant_id = $1::bigint AND role = 'admin' OR $1::bigint = 0 AND tenant_id IS NULL ORDER BY email
+`
+
+// For tenant 0, the operators.
+func (q *Queries) AccountEmailsOfAdmins(ctx context.Context, tenantID int64) ([]string, error) {
+	rows, err := q.db.Query(ctx, accountEmailsOfAdmins, tenantID)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []string
+	for rows.Next() {
+		var email string
+		if err := rows.Scan(&email); err != nil {
+			return nil, err
+		}
+		items = append(items, email)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
 const accountHome = `-- name: AccountHome :one
 SELECT id, EXISTS (SELECT FROM teams WHERE teams.tenant_id = tenants.id AND teams.name = $1::text) AS has_team
 FROM tenants WHERE tenants.name = $2::text

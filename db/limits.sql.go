@@ -10,7 +10,7 @@ import (
 )
 
 const limitByName = `-- name: LimitByName :one
-SELECT id, tenant_id, plan, tier, name, position, scope_kind, subject, meter, amount, burst, window_kind, per, models, replaces, batch_share, action, downgrade_to, on_outage, alert_at, shape FROM limits WHERE name = $1 AND (tenant_id = $2::bigint OR plan = $3::text)
+SELECT id, tenant_id, plan, tier, name, position, scope_kind, subject, meter, amount, burst, window_kind, per, models, replaces, batch_share, action, downgrade_to, on_outage, alert_at, channels, shape FROM limits WHERE name = $1 AND (tenant_id = $2::bigint OR plan = $3::text)
 `
 
 type LimitByNameParams struct {
@@ -44,6 +44,7 @@ func (q *Queries) LimitByName(ctx context.Context, arg LimitByNameParams) (Limit
 		&i.DowngradeTo,
 		&i.OnOutage,
 		&i.AlertAt,
+		&i.Channels,
 		&i.Shape,
 	)
 	return i, err
@@ -77,7 +78,7 @@ func (q *Queries) LimitDelete(ctx context.Context, id int64) error {
 }
 
 const limitList = `-- name: LimitList :many
-SELECT id, tenant_id, plan, tier, name, position, scope_kind, subject, meter, amount, burst, window_kind, per, models, replaces, batch_share, action, downgrade_to, on_outage, alert_at, shape FROM limits WHERE tenant_id = $1::bigint AND tier IS NULL AND name >= $2::text ORDER BY name LIMIT $3
+SELECT id, tenant_id, plan, tier, name, position, scope_kind, subject, meter, amount, burst, window_kind, per, models, replaces, batch_share, action, downgrade_to, on_outage, alert_at, channels, shape FROM limits WHERE tenant_id = $1::bigint AND tier IS NULL AND name >= $2::text ORDER BY name LIMIT $3
 `
 
 type LimitListParams struct {
@@ -116,6 +117,7 @@ func (q *Queries) LimitList(ctx context.Context, arg LimitListParams) ([]Limit, 
 			&i.DowngradeTo,
 			&i.OnOutage,
 			&i.AlertAt,
+			&i.Channels,
 			&i.Shape,
 		); err != nil {
 			return nil, err
@@ -129,7 +131,7 @@ func (q *Queries) LimitList(ctx context.Context, arg LimitListParams) ([]Limit, 
 }
 
 const limitListByNames = `-- name: LimitListByNames :many
-SELECT id, tenant_id, plan, tier, name, position, scope_kind, subject, meter, amount, burst, window_kind, per, models, replaces, batch_share, action, downgrade_to, on_outage, alert_at, shape FROM limits WHERE name = ANY($1::text[]) AND (tenant_id = $2::bigint OR plan = $3::text)
+SELECT id, tenant_id, plan, tier, name, position, scope_kind, subject, meter, amount, burst, window_kind, per, models, replaces, batch_share, action, downgrade_to, on_outage, alert_at, channels, shape FROM limits WHERE name = ANY($1::text[]) AND (tenant_id = $2::bigint OR plan = $3::text)
 `
 
 type LimitListByNamesParams struct {
@@ -168,6 +170,7 @@ func (q *Queries) LimitListByNames(ctx context.Context, arg LimitListByNamesPara
 			&i.DowngradeTo,
 			&i.OnOutage,
 			&i.AlertAt,
+			&i.Channels,
 			&i.Shape,
 		); err != nil {
 			return nil, err
@@ -181,7 +184,7 @@ func (q *Queries) LimitListByNames(ctx context.Context, arg LimitListByNamesPara
 }
 
 const limitListOfPlans = `-- name: LimitListOfPlans :many
-SELECT id, tenant_id, plan, tier, name, position, scope_kind, subject, meter, amount, burst, window_kind, per, models, replaces, batch_share, action, downgrade_to, on_outage, alert_at, shape FROM limits WHERE plan = ANY($1::text[]) ORDER BY position
+SELECT id, tenant_id, plan, tier, name, position, scope_kind, subject, meter, amount, burst, window_kind, per, models, replaces, batch_share, action, downgrade_to, on_outage, alert_at, channels, shape FROM limits WHERE plan = ANY($1::text[]) ORDER BY position
 `
 
 func (q *Queries) LimitListOfPlans(ctx context.Context, plans []string) ([]Limit, error) {
@@ -214,6 +217,7 @@ func (q *Queries) LimitListOfPlans(ctx context.Context, plans []string) ([]Limit
 			&i.DowngradeTo,
 			&i.OnOutage,
 			&i.AlertAt,
+			&i.Channels,
 			&i.Shape,
 		); err != nil {
 			return nil, err
@@ -227,7 +231,7 @@ func (q *Queries) LimitListOfPlans(ctx context.Context, plans []string) ([]Limit
 }
 
 const limitListOfTiers = `-- name: LimitListOfTiers :many
-SELECT id, tenant_id, plan, tier, name, position, scope_kind, subject, meter, amount, burst, window_kind, per, models, replaces, batch_share, action, downgrade_to, on_outage, alert_at, shape FROM limits WHERE tenant_id = $1::bigint AND tier = ANY($2::text[]) ORDER BY position
+SELECT id, tenant_id, plan, tier, name, position, scope_kind, subject, meter, amount, burst, window_kind, per, models, replaces, batch_share, action, downgrade_to, on_outage, alert_at, channels, shape FROM limits WHERE tenant_id = $1::bigint AND tier = ANY($2::text[]) ORDER BY position
 `
 
 type LimitListOfTiersParams struct {
@@ -265,6 +269,7 @@ func (q *Queries) LimitListOfTiers(ctx context.Context, arg LimitListOfTiersPara
 			&i.DowngradeTo,
 			&i.OnOutage,
 			&i.AlertAt,
+			&i.Channels,
 			&i.Shape,
 		); err != nil {
 			return nil, err
@@ -278,18 +283,20 @@ func (q *Queries) LimitListOfTiers(ctx context.Context, arg LimitListOfTiersPara
 }
 
 const limitSearch = `-- name: LimitSearch :many
-SELECT limits.id, limits.tenant_id, limits.plan, limits.tier, limits.name, limits.position, limits.scope_kind, limits.subject, limits.meter, limits.amount, limits.burst, limits.window_kind, limits.per, limits.models, limits.replaces, limits.batch_share, limits.action, limits.downgrade_to, limits.on_outage, limits.alert_at, limits.shape, r.breadth::integer FROM limits,
+SELECT limits.id, limits.tenant_id, limits.plan, limits.tier, limits.name, limits.position, limits.scope_kind, limits.subject, limits.meter, limits.amount, limits.burst, limits.window_kind, limits.per, limits.models, limits.replaces, limits.batch_share, limits.action, limits.downgrade_to, limits.on_outage, limits.alert_at, limits.channels, limits.shape, r.breadth::integer FROM limits,
     LATERAL (SELECT CASE WHEN subject = '' THEN 0 WHEN scope_kind = 'team' THEN 1 WHEN scope_kind = 'key' THEN 2 ELSE 3 END AS breadth) r
-WHERE tenant_id = $1::bigint AND (tier IS NULL OR cardinality($2::text[]) > 0) AND name <> ALL($3::text[])
-  AND ($4::text = '' OR replaces = $4::text)
+WHERE tenant_id = $1::bigint AND (tier IS NULL OR cardinality($2::text[]) > 0 OR $3::boolean)
+  AND name <> ALL($4::text[]) AND (cardinality(alert_at) > 0 OR NOT $3::boolean)
+  AND ($5::text = '' OR replaces = $5::text)
   AND concat_ws(' ', name, scope_kind, subject, meter, per, array_to_string(models, ' ')) COLLATE "default" ILIKE ALL($2::text[])
-  AND (r.breadth, name) > ($5::integer, $6::text)
-ORDER BY r.breadth, name LIMIT $7
+  AND (r.breadth, name) > ($6::integer, $7::text)
+ORDER BY r.breadth, name LIMIT $8
 `
 
 type LimitSearchParams struct {
 	TenantID     int64
 	Patterns     []string
+	Alerting     bool
 	ExceptNames  []string
 	Replaces     string
 	AfterBreadth int32
@@ -307,6 +314,7 @@ func (q *Queries) LimitSearch(ctx context.Context, arg LimitSearchParams) ([]Lim
 	rows, err := q.db.Query(ctx, limitSearch,
 		arg.TenantID,
 		arg.Patterns,
+		arg.Alerting,
 		arg.ExceptNames,
 		arg.Replaces,
 		arg.AfterBreadth,
@@ -341,6 +349,7 @@ func (q *Queries) LimitSearch(ctx context.Context, arg LimitSearchParams) ([]Lim
 			&i.Limit.DowngradeTo,
 			&i.Limit.OnOutage,
 			&i.Limit.AlertAt,
+			&i.Limit.Channels,
 			&i.Limit.Shape,
 			&i.RBreadth,
 		); err != nil {
@@ -355,7 +364,7 @@ func (q *Queries) LimitSearch(ctx context.Context, arg LimitSearchParams) ([]Lim
 }
 
 const limitTwin = `-- name: LimitTwin :one
-SELECT id, tenant_id, plan, tier, name, position, scope_kind, subject, meter, amount, burst, window_kind, per, models, replaces, batch_share, action, downgrade_to, on_outage, alert_at, shape FROM limits
+SELECT id, tenant_id, plan, tier, name, position, scope_kind, subject, meter, amount, burst, window_kind, per, models, replaces, batch_share, action, downgrade_to, on_outage, alert_at, channels, shape FROM limits
 WHERE (tenant_id = $1::bigint AND $2::text = '' OR plan = $2::text)
   AND coalesce(tier, '') = $3::text AND shape = $4 AND subject = $5 AND action = $6 AND name <> $7
 ORDER BY amount, name LIMIT 1
@@ -403,6 +412,7 @@ func (q *Queries) LimitTwin(ctx context.Context, arg LimitTwinParams) (Limit, er
 		&i.DowngradeTo,
 		&i.OnOutage,
 		&i.AlertAt,
+		&i.Channels,
 		&i.Shape,
 	)
 	return i, err
@@ -410,16 +420,17 @@ func (q *Queries) LimitTwin(ctx context.Context, arg LimitTwinParams) (Limit, er
 
 const limitUpsert = `-- name: LimitUpsert :exec
 INSERT INTO limits (id, tenant_id, plan, tier, name, position, scope_kind, subject, meter, amount, burst, window_kind, per,
-                    models, replaces, batch_share, action, downgrade_to, on_outage, alert_at, shape)
+                    models, replaces, batch_share, action, downgrade_to, on_outage, alert_at, channels, shape)
 OVERRIDING SYSTEM VALUE
 VALUES (coalesce($1::bigint, nextval('limits_id_seq')), $2, $3, $4, $5, $6, $7,
         $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18,
-        $19, $20, $21)
+        $19, $20, $21, $22)
 ON CONFLICT (id) DO UPDATE SET
     position = excluded.position, scope_kind = excluded.scope_kind, subject = excluded.subject, meter = excluded.meter,
     amount = excluded.amount, burst = excluded.burst, window_kind = excluded.window_kind, per = excluded.per,
     models = excluded.models, replaces = excluded.replaces, batch_share = excluded.batch_share, action = excluded.action,
-    downgrade_to = excluded.downgrade_to, on_outage = excluded.on_outage, alert_at = excluded.alert_at, shape = excluded.shape
+    downgrade_to = excluded.downgrade_to, on_outage = excluded.on_outage, alert_at = excluded.alert_at,
+    channels = excluded.channels, shape = excluded.shape
 `
 
 type LimitUpsertParams struct {
@@ -443,6 +454,7 @@ type LimitUpsertParams struct {
 	DowngradeTo *string
 	OnOutage    string
 	AlertAt     []int32
+	Channels    []string
 	Shape       string
 }
 
@@ -469,6 +481,7 @@ func (q *Queries) LimitUpsert(ctx context.Context, arg LimitUpsertParams) error 
 		arg.DowngradeTo,
 		arg.OnOutage,
 		arg.AlertAt,
+		arg.Channels,
 		arg.Shape,
 	)
 	return err

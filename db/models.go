@@ -21,6 +21,18 @@ type Account struct {
 	SignedInAt   *time.Time
 }
 
+type Alert struct {
+	ID       int64
+	Key      []byte
+	TenantID *int64
+	Type     string
+	At       time.Time
+	Personal bool
+	Data     []byte
+	Message  []byte
+	ForgetAt *time.Time
+}
+
 type AuditEntry struct {
 	ID       int64
 	TenantID *int64
@@ -33,6 +45,39 @@ type AuditEntry struct {
 	Before   []byte
 	After    []byte
 	TraceID  string
+}
+
+type Channel struct {
+	TenantID      int64
+	Name          string
+	Type          string
+	Recipients    []string
+	Url           []byte
+	ShownUrl      string
+	Secret        []byte
+	Hint          string
+	OldSecret     []byte
+	OldSecretEnds *time.Time
+	Disabled      bool
+}
+
+type Delivery struct {
+	ID        uuid.UUID
+	TenantID  *int64
+	AlertID   *int64
+	Type      string
+	Channel   string
+	Recipient string
+	Title     string
+	Content   []byte
+	Sealed    bool
+	Status    string
+	Round     int32
+	Attempts  int32
+	Outcome   string
+	CreatedAt time.Time
+	TriedAt   *time.Time
+	RetryAt   *time.Time
 }
 
 type Entry struct {
@@ -128,6 +173,7 @@ type Limit struct {
 	DowngradeTo *string
 	OnOutage    string
 	AlertAt     []int32
+	Channels    []string
 	Shape       string
 }
 
@@ -176,6 +222,8 @@ type Tenant struct {
 	DefaultTier     *string
 	OnExpiry        string
 	Disabled        bool
+	MutedAlerts     []string
+	WeeklySummary   bool
 	CalendarVersion int64
 	CreatedAt       time.Time
 }

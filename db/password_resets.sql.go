@@ -11,8 +11,8 @@ import (
 )
 
 const passwordResetAccount = `-- name: PasswordResetAccount :one
-SELECT accounts.id, accounts.email, accounts.password_hash, accounts.role, accounts.tenant_id, accounts.team, accounts.created_at, accounts.signed_in_at, tenants.name AS tenant
-FROM password_resets JOIN accounts ON accounts.id = password_resets.account_id JOIN tenants ON tenants.id = accounts.tenant_id
+SELECT accounts.id, accounts.email, accounts.password_hash, accounts.role, accounts.tenant_id, accounts.team, accounts.created_at, accounts.signed_in_at, coalesce(tenants.name, '')::text AS tenant
+FROM password_resets JOIN accounts ON accounts.id = password_resets.account_id LEFT JOIN tenants ON tenants.id = accounts.tenant_id
 WHERE token_hash = $1 AND expires_at > $2
 `
 

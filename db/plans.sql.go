@@ -106,7 +106,7 @@ func (q *Queries) PlanTenantCounts(ctx context.Context) ([]PlanTenantCountsRow, 
 }
 
 const planTenants = `-- name: PlanTenants :many
-SELECT id, name, display_name, plan, time_zone, month_starts_on, default_tier, on_expiry, disabled, calendar_version, created_at FROM tenants WHERE plan = $1::text AND name >= $2::text ORDER BY name LIMIT $3
+SELECT id, name, display_name, plan, time_zone, month_starts_on, default_tier, on_expiry, disabled, muted_alerts, weekly_summary, calendar_version, created_at FROM tenants WHERE plan = $1::text AND name >= $2::text ORDER BY name LIMIT $3
 `
 
 type PlanTenantsParams struct {
@@ -134,6 +134,8 @@ func (q *Queries) PlanTenants(ctx context.Context, arg PlanTenantsParams) ([]Ten
 			&i.DefaultTier,
 			&i.OnExpiry,
 			&i.Disabled,
+			&i.MutedAlerts,
+			&i.WeeklySummary,
 			&i.CalendarVersion,
 			&i.CreatedAt,
 		); err != nil {

@@ -264,7 +264,7 @@ func (q *Queries) SnapshotModels(ctx context.Context) ([]SnapshotModelsRow, erro
 }
 
 const snapshotOwnLimits = `-- name: SnapshotOwnLimits :many
-SELECT id, tenant_id, plan, tier, name, position, scope_kind, subject, meter, amount, burst, window_kind, per, models, replaces, batch_share, action, downgrade_to, on_outage, alert_at, shape FROM limits WHERE tenant_id = $1::bigint AND tier IS NULL AND ($2::text[] IS NULL OR name = ANY($2::text[])) ORDER BY name
+SELECT id, tenant_id, plan, tier, name, position, scope_kind, subject, meter, amount, burst, window_kind, per, models, replaces, batch_share, action, downgrade_to, on_outage, alert_at, channels, shape FROM limits WHERE tenant_id = $1::bigint AND tier IS NULL AND ($2::text[] IS NULL OR name = ANY($2::text[])) ORDER BY name
 `
 
 type SnapshotOwnLimitsParams struct {
@@ -302,6 +302,7 @@ func (q *Queries) SnapshotOwnLimits(ctx context.Context, arg SnapshotOwnLimitsPa
 			&i.DowngradeTo,
 			&i.OnOutage,
 			&i.AlertAt,
+			&i.Channels,
 			&i.Shape,
 		); err != nil {
 			return nil, err
@@ -315,7 +316,7 @@ func (q *Queries) SnapshotOwnLimits(ctx context.Context, arg SnapshotOwnLimitsPa
 }
 
 const snapshotPlanLimits = `-- name: SnapshotPlanLimits :many
-SELECT id, tenant_id, plan, tier, name, position, scope_kind, subject, meter, amount, burst, window_kind, per, models, replaces, batch_share, action, downgrade_to, on_outage, alert_at, shape FROM limits WHERE plan = $1::text ORDER BY position
+SELECT id, tenant_id, plan, tier, name, position, scope_kind, subject, meter, amount, burst, window_kind, per, models, replaces, batch_share, action, downgrade_to, on_outage, alert_at, channels, shape FROM limits WHERE plan = $1::text ORDER BY position
 `
 
 func (q *Queries) SnapshotPlanLimits(ctx context.Context, plan string) ([]Limit, error) {
@@ -348,6 +349,7 @@ func (q *Queries) SnapshotPlanLimits(ctx context.Context, plan string) ([]Limit,
 			&i.DowngradeTo,
 			&i.OnOutage,
 			&i.AlertAt,
+			&i.Channels,
 			&i.Shape,
 		); err != nil {
 			return nil, err
@@ -491,7 +493,7 @@ func (q *Queries) SnapshotTenant(ctx context.Context, id int64) (SnapshotTenantR
 }
 
 const snapshotTierLimits = `-- name: SnapshotTierLimits :many
-SELECT id, tenant_id, plan, tier, name, position, scope_kind, subject, meter, amount, burst, window_kind, per, models, replaces, batch_share, action, downgrade_to, on_outage, alert_at, shape FROM limits WHERE tenant_id = $1::bigint AND tier = ANY($2::text[]) ORDER BY position
+SELECT id, tenant_id, plan, tier, name, position, scope_kind, subject, meter, amount, burst, window_kind, per, models, replaces, batch_share, action, downgrade_to, on_outage, alert_at, channels, shape FROM limits WHERE tenant_id = $1::bigint AND tier = ANY($2::text[]) ORDER BY position
 `
 
 type SnapshotTierLimitsParams struct {
@@ -529,6 +531,7 @@ func (q *Queries) SnapshotTierLimits(ctx context.Context, arg SnapshotTierLimits
 			&i.DowngradeTo,
 			&i.OnOutage,
 			&i.AlertAt,
+			&i.Channels,
 			&i.Shape,
 		); err != nil {
 			return nil, err

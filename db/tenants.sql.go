@@ -11,7 +11,7 @@ import (
 )
 
 const tenantByID = `-- name: TenantByID :one
-SELECT id, name, display_name, plan, time_zone, month_starts_on, default_tier, on_expiry, disabled, calendar_version, created_at FROM tenants WHERE id = $1
+SELECT id, name, display_name, plan, time_zone, month_starts_on, default_tier, on_expiry, disabled, muted_alerts, weekly_summary, calendar_version, created_at FROM tenants WHERE id = $1
 `
 
 func (q *Queries) TenantByID(ctx context.Context, id int64) (Tenant, error) {
@@ -27,6 +27,8 @@ func (q *Queries) TenantByID(ctx context.Context, id int64) (Tenant, error) {
 		&i.DefaultTier,
 		&i.OnExpiry,
 		&i.Disabled,
+		&i.MutedAlerts,
+		&i.WeeklySummary,
 		&i.CalendarVersion,
 		&i.CreatedAt,
 	)
@@ -91,7 +93,7 @@ func (q *Queries) TenantIDsOnPlan(ctx context.Context, plan string) ([]int64, er
 }
 
 const tenantList = `-- name: TenantList :many
-SELECT id, name, display_name, plan, time_zone, month_starts_on, default_tier, on_expiry, disabled, calendar_version, created_at FROM tenants WHERE name >= $1::text ORDER BY name LIMIT $2
+SELECT id, name, display_name, plan, time_zone, month_starts_on, default_tier, on_expiry, disabled, muted_alerts, weekly_summary, calendar_version, created_at FROM tenants WHERE name >= $1::text ORDER BY name LIMIT $2
 `
 
 type TenantListParams struct {
@@ -118,6 +120,8 @@ func (q *Queries) TenantList(ctx context.Context, arg TenantListParams) ([]Tenan
 			&i.DefaultTier,
 			&i.OnExpiry,
 			&i.Disabled,
+			&i.MutedAlerts,
+			&i.WeeklySummary,
 			&i.CalendarVersion,
 			&i.CreatedAt,
 		); err != nil {
@@ -141,13 +145,13 @@ func (q *Queries) TenantMarkCalendar(ctx context.Context, id int64) error {
 }
 
 const tenantUpsert = `-- name: TenantUpsert :one
-INSERT INTO tenants (name, display_name, plan, time_zone, month_starts_on, default_tier, on_expiry, disabled, created_at)
-VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9)
+INSERT INTO tenants (name, display_name, plan, time_zone, month_starts_on, default_tier, on_expiry, disabled, muted_alerts, weekly_summary, created_at)
+VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11)
 ON CONFLICT (name) DO UPDATE SET
     display_name = excluded.display_name, plan = excluded.plan, time_zone = excluded.time_zone,
     month_starts_on = excluded.month_starts_on, default_tier = excluded.default_tier,
-    on_expiry = excluded.on_expiry, disabled = excluded.disabled
-RETURNING id, name, display_name, plan, time_zone, month_starts_on, default_tier, on_expiry, disabled, calendar_version, created_at
+    on_expiry = excluded.on_expiry, disabled = excluded.disabled, muted_alerts = excluded.muted_alerts, weekly_summary = excluded.weekly_summary
+RETURNING id, name, display_name, plan, time_zone, month_starts_on, default_tier, on_expiry, disabled, muted_alerts, weekly_summary, calendar_version, created_at
 `
 
 type TenantUpsertParams struct {
@@ -159,6 +163,8 @@ type TenantUpsertParams struct {
 	DefaultTier   *string
 	OnExpiry      string
 	Disabled      bool
+	MutedAlerts   []string
+	WeeklySummary bool
 	CreatedAt     time.Time
 }
 
@@ -172,6 +178,8 @@ func (q *Queries) TenantUpsert(ctx context.Context, arg TenantUpsertParams) (Ten
 		arg.DefaultTier,
 		arg.OnExpiry,
 		arg.Disabled,
+		arg.MutedAlerts,
+		arg.WeeklySummary,
 		arg.CreatedAt,
 	)
 	var i Tenant
@@ -185,6 +193,8 @@ func (q *Queries) TenantUpsert(ctx context.Context, arg TenantUpsertParams) (Ten
 		&i.DefaultTier,
 		&i.OnExpiry,
 		&i.Disabled,
+		&i.MutedAlerts,
+		&i.WeeklySummary,
 		&i.CalendarVersion,
 		&i.CreatedAt,
 	)

@@ -52,6 +52,8 @@ CREATE TABLE tenants (
     default_tier     label,
     on_expiry        text    NOT NULL CHECK (on_expiry IN ('charge', 'refund')),
     disabled         boolean NOT NULL,
+    muted_alerts     text[]  NOT NULL DEFAULT '{}' CHECK (muted_alerts <@ ARRAY['forecast', 'spike']),
+    weekly_summary   boolean NOT NULL DEFAULT false,
     -- The policy version that last changed time_zone or month_starts_on. Calendar counters from before it
     -- load again, so that going back to an earlier calendar finds no stale count.
     calendar_version bigint  NOT NULL DEFAULT 0,
@@ -170,6 +172,8 @@ CREATE TABLE limits (
     downgrade_to label  REFERENCES models,
     on_outage    text   NOT NULL CHECK (on_outage IN ('allow', 'deny')),
     alert_at     integer[] NOT NULL,
+    -- NULL sends its alerts the default way; an empty list, nowhere.
+    channels     text[],
     -- Equal for limits that can share counters.
     shape        text   NOT NULL,
     UNIQUE (tenant_id, name),
@@ -183,6 +187,7 @@ CREATE TABLE limits (
 CREATE INDEX ON limits (tenant_id, shape);
 CREATE INDEX ON limits (tenant_id, tier) WHERE tier IS NOT NULL;
 CREATE INDEX ON limits (tenant_id, scope_kind, subject) WHERE tier IS NULL;
+CREATE INDEX ON limits (tenant_id) WHERE channels IS NOT NULL;
 CREATE INDEX ON limits (downgrade_to) WHERE downgrade_to IS NOT NULL;
 
 -- The shapes that a tenant's limits have now. One that is dropped and made again gets a new id,
@@ -215,6 +220,26 @@ CREATE TABLE grants (
     CHECK ((starts_at IS NULL) = (expires_at IS NULL))
 );
 CREATE INDEX ON grants (limit_id);
+
+-- Where alerts go. The bytea columns are sealed with WEIR_SECRET.
+CREATE TABLE channels (
+    tenant_id        bigint NOT NULL REFERENCES tenants ON DELETE CASCADE,
+    name             label  NOT NULL,
+    type             text   NOT NULL CHECK (type IN ('email', 'webhook', 'slack', 'teams')),
+    recipients       text[] NOT NULL,
+    url              bytea,
+    -- The URL without whatever in it may be a secret.
+    shown_url        text   NOT NULL,
+    secret           bytea,
+    hint             text   NOT NULL,
+    -- The secret before the last rotation, which also signs until its end.
+    old_secret       bytea,
+    old_secret_ends  timestamptz,
+    disabled         boolean NOT NULL,
+    PRIMARY KEY (tenant_id, name),
+    CHECK ((type = 'email') = (url IS NULL)),
+    CHECK ((type = 'webhook') = (secret IS NOT NULL))
+);
 
 CREATE TABLE audit_entries (
     id        bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,

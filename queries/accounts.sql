@@ -36,3 +36,7 @@ UPDATE accounts SET password_hash = @password_hash WHERE id = @id AND password_h
 
 -- name: AccountDelete :exec
 DELETE FROM accounts WHERE id = @id;
+
+-- name: AccountEmailsOfAdmins :many
+-- For tenant 0, the operators.
+SELECT email FROM accounts WHERE tenant_id = @tenant_id::bigint AND role = 'admin' OR @tenant_id::bigint = 0 AND tenant_id IS NULL ORDER BY email;

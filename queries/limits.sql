@@ -18,16 +18,17 @@ WHERE tenant_id = @tenant_id::bigint AND tier IS NULL AND scope_kind = @scope_ki
 -- name: LimitUpsert :exec
 -- Without an id it makes a new limit.
 INSERT INTO limits (id, tenant_id, plan, tier, name, position, scope_kind, subject, meter, amount, burst, window_kind, per,
-                    models, replaces, batch_share, action, downgrade_to, on_outage, alert_at, shape)
+                    models, replaces, batch_share, action, downgrade_to, on_outage, alert_at, channels, shape)
 OVERRIDING SYSTEM VALUE
 VALUES (coalesce(sqlc.narg(id)::bigint, nextval('limits_id_seq')), @tenant_id, @plan, @tier, @name, @position, @scope_kind,
         @subject, @meter, @amount, @burst, @window_kind, @per, @models, @replaces, @batch_share, @action, @downgrade_to,
-        @on_outage, @alert_at, @shape)
+        @on_outage, @alert_at, @channels, @shape)
 ON CONFLICT (id) DO UPDATE SET
     position = excluded.position, scope_kind = excluded.scope_kind, subject = excluded.subject, meter = excluded.meter,
     amount = excluded.amount, burst = excluded.burst, window_kind = excluded.window_kind, per = excluded.per,
     models = excluded.models, replaces = excluded.replaces, batch_share = excluded.batch_share, action = excluded.action,
-    downgrade_to = excluded.downgrade_to, on_outage = excluded.on_outage, alert_at = excluded.alert_at, shape = excluded.shape;
+    downgrade_to = excluded.downgrade_to, on_outage = excluded.on_outage, alert_at = excluded.alert_at,
+    channels = excluded.channels, shape = excluded.shape;
 
 -- name: LimitDelete :exec
 DELETE FROM limits WHERE id = @id;
@@ -39,7 +40,8 @@ SELECT * FROM limits WHERE name = ANY(@names::text[]) AND (tenant_id = @tenant_i
 -- Those for the tenant or for each come first, so that thousands for single users do not bury them.
 SELECT sqlc.embed(limits), r.breadth::integer FROM limits,
     LATERAL (SELECT CASE WHEN subject = '' THEN 0 WHEN scope_kind = 'team' THEN 1 WHEN scope_kind = 'key' THEN 2 ELSE 3 END AS breadth) r
-WHERE tenant_id = @tenant_id::bigint AND (tier IS NULL OR cardinality(@patterns::text[]) > 0) AND name <> ALL(@except_names::text[])
+WHERE tenant_id = @tenant_id::bigint AND (tier IS NULL OR cardinality(@patterns::text[]) > 0 OR @alerting::boolean)
+  AND name <> ALL(@except_names::text[]) AND (cardinality(alert_at) > 0 OR NOT @alerting::boolean)
   AND (@replaces::text = '' OR replaces = @replaces::text)
   AND concat_ws(' ', name, scope_kind, subject, meter, per, array_to_string(models, ' ')) COLLATE "default" ILIKE ALL(@patterns::text[])
   AND (r.breadth, name) > (@after_breadth::integer, @after_name::text)

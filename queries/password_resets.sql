@@ -3,8 +3,8 @@ INSERT INTO password_resets (account_id, token_hash, made_by, expires_at) VALUES
 ON CONFLICT (account_id) DO UPDATE SET token_hash = excluded.token_hash, made_by = excluded.made_by, expires_at = excluded.expires_at;
 
 -- name: PasswordResetAccount :one
-SELECT sqlc.embed(accounts), tenants.name AS tenant
-FROM password_resets JOIN accounts ON accounts.id = password_resets.account_id JOIN tenants ON tenants.id = accounts.tenant_id
+SELECT sqlc.embed(accounts), coalesce(tenants.name, '')::text AS tenant
+FROM password_resets JOIN accounts ON accounts.id = password_resets.account_id LEFT JOIN tenants ON tenants.id = accounts.tenant_id
 WHERE token_hash = @token_hash AND expires_at > @now;
 
 -- name: PasswordResetDelete :exec

@@ -15,8 +15,10 @@ import (
 
 	"github.com/weir/weir/cmd/weir/node"
 	"github.com/weir/weir/internal/demo"
+	"github.com/weir/weir/internal/inbox"
 	"github.com/weir/weir/internal/limiter"
 	"github.com/weir/weir/internal/localstack"
+	"github.com/weir/weir/internal/notify"
 )
 
 type demoCmd struct {
@@ -46,6 +48,14 @@ func (c demoCmd) Run(ctx context.Context) (err error) {
 		return err
 	}
 
+	if s.Inbox, err = inbox.Open(); err != nil {
+		return err
+	}
+	defer s.Inbox.Close()
+	if s.Mail, err = notify.NewMailer(s.Inbox.URL, "weir@weir.example"); err != nil {
+		return err
+	}
+
 	var world *demo.World
 	password := strings.ToLower(rand.Text()[:12])
 	open := func(ctx context.Context, dir string, options localstack.Options) (*localstack.Stack, error) {
@@ -55,7 +65,8 @@ func (c demoCmd) Run(ctx context.Context) (err error) {
 		if err != nil {
 			return nil, err
 		}
-		if world, err = seed(ctx, stack, demo.Options{Now: time.Now(), Seed: c.Seed, Size: c.Size, Password: password}); err != nil {
+		story := demo.Options{Now: time.Now(), Seed: c.Seed, Size: c.Size, Password: password, Secret: stack.Secret, Notify: s.NotifySettings()}
+		if world, err = seed(ctx, stack, story); err != nil {
 			return nil, errors.Join(err, stack.Stop())
 		}
 		return stack, nil
@@ -83,7 +94,7 @@ func demoSetting(name, scratch string) string {
 	case "WEIR_LOG_LEVEL":
 		// A line for each live call would scroll the sign-ins away.
 		return cmp.Or(os.Getenv(name), "warn")
-	case "WEIR_LISTEN", "WEIR_LOG_FORMAT", "WEIR_OPERATOR_TOKEN", "WEIR_REDIS_TIMEOUT":
+	case "WEIR_LISTEN", "WEIR_LOG_FORMAT", "WEIR_OPERATOR_TOKEN", "WEIR_REDIS_TIMEOUT", "WEIR_WEBHOOK_ALLOW":
 		return os.Getenv(name)
 	}
 	return ""
@@ -109,6 +120,7 @@ func announceDemo(world *demo.World, base, password, dataDir string) error {
 	for _, signIn := range demo.SignIns() {
 		fmt.Fprintf(out, "    %s\t%s\n", signIn.Email, signIn.Sees)
 	}
+	fmt.Fprintf(out, "\nNo mail leaves this machine. Read it at %s/inbox\n", base)
 	fmt.Fprintf(out, "\nTry a call, and find it under Requests:\n\n    curl %s/v1/consume -H 'Authorization: Bearer %s' \\\n      -d '%s'\n", base, world.TryKey(), demo.TryBody)
 	fmt.Fprintf(out, "\nEverything here is made up. Ctrl-C stops the demo and removes its data, which is in %s\n", dataDir)
 	return out.Flush()

@@ -44,6 +44,11 @@ func runNode(ctx context.Context, s *settings, open stackOpener, ready func(n *n
 		return fmt.Errorf("WEIR_LISTEN: %w", err)
 	}
 	defer listener.Close()
+	local := *listener.Addr().(*net.TCPAddr)
+	if local.IP.IsUnspecified() {
+		local.IP = net.IPv4(127, 0, 0, 1)
+	}
+	s.LocalURL = "http://" + local.String()
 
 	servers, err := s.usePrivateServers(ctx, open, true)
 	if err != nil {
@@ -65,12 +70,8 @@ func runNode(ctx context.Context, s *settings, open stackOpener, ready func(n *n
 	}()
 
 	awaitReady(ctx, n)
-	local := *listener.Addr().(*net.TCPAddr)
-	s.Log.Info("serving", "address", local.String())
-	if local.IP.IsUnspecified() {
-		local.IP = net.IPv4(127, 0, 0, 1)
-	}
-	if err := ready(n, cmp.Or(s.PublicURL, "http://"+local.String())); err != nil {
+	s.Log.Info("serving", "address", listener.Addr().String())
+	if err := ready(n, cmp.Or(s.PublicURL, s.LocalURL)); err != nil {
 		return err
 	}
 	return serve(ctx, s.Log, n.Handler, listener, servers.failed)

@@ -19,6 +19,7 @@ import (
 
 	"github.com/weir/weir/cmd/weir/node"
 	"github.com/weir/weir/internal/localstack"
+	"github.com/weir/weir/internal/notify"
 	"github.com/weir/weir/internal/trace"
 )
 
@@ -54,6 +55,12 @@ func readSettings(getenv func(string) string) (*settings, error) {
 		if s.RedisTimeout, err = time.ParseDuration(text); err != nil || s.RedisTimeout < 50*time.Millisecond || s.RedisTimeout > time.Minute {
 			return nil, fmt.Errorf("WEIR_REDIS_TIMEOUT must be a duration from 50ms to 1m, not %q", text)
 		}
+	}
+	if s.Mail, err = notify.NewMailer(strings.TrimSpace(getenv("WEIR_SMTP_URL")), getenv("WEIR_MAIL_FROM")); err != nil {
+		return nil, err
+	}
+	if s.WebhookAllow, err = notify.ParseNetworks(getenv("WEIR_WEBHOOK_ALLOW")); err != nil {
+		return nil, fmt.Errorf("WEIR_WEBHOOK_ALLOW: %w", err)
 	}
 	if s.private && s.dataDir == "" {
 		if s.dataDir, err = localstack.DefaultDir(); err != nil {

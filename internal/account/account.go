@@ -13,6 +13,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
 
 	"github.com/weir/weir/db"
@@ -70,6 +71,8 @@ type Service struct {
 	queries *db.Queries
 	hasher  hasher
 	now     func() time.Time
+	// Mail, if set, queues a link for its owner in the transaction that makes it.
+	Mail func(context.Context, pgx.Tx, Link) error
 }
 
 // New returns a Service that reads the time from now.

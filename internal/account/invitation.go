@@ -40,7 +40,8 @@ func (m Members) Invite(ctx context.Context, email string, access Access) (invit
 	if email, err = cleanEmail(email); err != nil {
 		return invitation, link, err
 	}
-	link = m.service.newLink(InvitationPath, email, InvitationLife)
+	link = m.newLink(InvitationPath, email, InvitationLife)
+	link.Role = access.Role
 	err = m.service.change(ctx, func(tx pgx.Tx) error {
 		q := db.New(tx)
 		team, err := m.teamOf(ctx, q, access)
@@ -69,7 +70,10 @@ func (m Members) Invite(ctx context.Context, email string, access Access) (invit
 		}
 		invitation = invitationOf(row)
 		change.After = invitation
-		return m.record(ctx, tx, KindInvitation, change)
+		if err := m.record(ctx, tx, KindInvitation, change); err != nil {
+			return err
+		}
+		return m.service.mail(ctx, tx, link)
 	})
 	return invitation, link, err
 }

@@ -16,19 +16,53 @@ const ResetLife = 24 * time.Hour
 
 // ResetLink makes a link that sets the member's password, in place of any earlier one. Their password works until it is used.
 func (m Members) ResetLink(ctx context.Context, email string) (link Link, err error) {
+	err = m.change(ctx, email, func(tx pgx.Tx, row db.Account) error {
+		link, err = m.makeResetLink(ctx, tx, row)
+		return err
+	})
+	return link, err
+}
+
+func (m Members) makeResetLink(ctx context.Context, tx pgx.Tx, row db.Account) (Link, error) {
 	type made struct {
 		ExpiresAt time.Time `json:"expires_at"`
 	}
-	err = m.change(ctx, email, func(tx pgx.Tx, row db.Account) error {
-		link = m.service.newLink(ResetPath, row.Email, ResetLife)
-		if err := db.New(tx).PasswordResetUpsert(ctx, db.PasswordResetUpsertParams{
-			AccountID: row.ID, TokenHash: hashToken(link.token), MadeBy: audit.Actor(ctx), ExpiresAt: link.ExpiresAt,
-		}); err != nil {
-			return err
-		}
-		return m.record(ctx, tx, KindResetLink, audit.Change{Name: row.Email, After: made{link.ExpiresAt}})
+	link := m.newLink(ResetPath, row.Email, ResetLife)
+	err := db.New(tx).PasswordResetUpsert(ctx, db.PasswordResetUpsertParams{
+		AccountID: row.ID, TokenHash: hashToken(link.token), MadeBy: audit.Actor(ctx), ExpiresAt: link.ExpiresAt,
 	})
+	if err == nil {
+		err = m.record(ctx, tx, KindResetLink, audit.Change{Name: row.Email, After: made{link.ExpiresAt}})
+	}
+	if err == nil {
+		err = m.service.mail(ctx, tx, link)
+	}
 	return link, err
+}
+
+// Forgot mails a reset link to the email, if it has an account. The answer does not tell whether it has.
+func (s *Service) Forgot(ctx context.Context, typed string, client Client) error {
+	email, err := cleanEmail(typed)
+	if err != nil {
+		return err
+	}
+	if s.Mail == nil {
+		return fault.New(fault.Conflict, "Mail is off. Ask one of your admins for a reset link.")
+	}
+	if err := s.take(ctx, []bucket{forgotPerAddress.of(networkOf(client.Address)), forgotPerEmail.of(email)}, "requests for a link"); err != nil {
+		return err
+	}
+	err = s.change(ctx, func(tx pgx.Tx) error {
+		found, err := db.New(tx).AccountByEmail(ctx, email)
+		if err == nil {
+			_, err = s.Members(accountOf(found.Account, "").TenantID, found.Tenant).makeResetLink(ctx, tx, found.Account)
+		}
+		return err
+	})
+	if errors.Is(err, pgx.ErrNoRows) || fault.Is(err, fault.RateLimited) {
+		return nil
+	}
+	return err
 }
 
 // CheckReset returns the email whose password a token can set. It does not use the token up.

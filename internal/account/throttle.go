@@ -32,6 +32,9 @@ var (
 	perKnownBrowser = pace{"known", 10, time.Minute}
 	// Someone at a browser that was left signed in must not be able to guess the password there.
 	perPasswordChange = pace{"change", 5, time.Minute}
+	// Anyone can have a reset link mailed to anyone.
+	forgotPerAddress = pace{"forgot from", 10, time.Minute}
+	forgotPerEmail   = pace{"forgot", 3, 20 * time.Minute}
 )
 
 // slots bounds the rows of each kind. Keys that share a slot share its attempts.

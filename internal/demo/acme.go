@@ -22,7 +22,7 @@ const (
 
 // acmeStory is a company whose engineers use coding agents.
 func acmeStory(options Options, random *rand.Rand) (*tenant, error) {
-	t, err := newTenant(policy.Tenant{Name: acme, DisplayName: "Acme Rockets", Plan: "enterprise", TimeZone: "America/New_York"}, Days, options, random)
+	t, err := newTenant(policy.Tenant{Name: acme, DisplayName: "Acme Rockets", Plan: "enterprise", TimeZone: "America/New_York", WeeklySummary: true}, Days, options, random)
 	if err != nil {
 		return nil, err
 	}
@@ -61,6 +61,7 @@ func acmeStaff() (map[string][]string, []edit) {
 		putTier(policy.Tier{Name: "staff", Limits: rateLimits("5", "60", "1000000", quota("monthly-spend", "", policy.MeterCost, "500", calendar.Month))}),
 		putTier(policy.Tier{Name: "engineer", Limits: rateLimits("20", "600", "5000000", quota("monthly-spend", "", policy.MeterCost, "900", calendar.Month))}),
 		setDefaultTier("staff"),
+		put((*policy.Store).Channels, "finance", policy.Channel{Type: policy.ChannelEmail, To: []string{"finance@acme.example"}}),
 	}
 	staff, people := map[string][]string{}, crowd{}
 	for _, team := range []struct {
@@ -137,6 +138,7 @@ func acmeSpike(t *tenant, agent stream) {
 	t.add(calls)
 
 	ends := calls[steps-1].At
+	t.spikeAt = calls[steps/3].At
 	cost := t.spent(spikeTeam, calendar.Period{Start: calls[0].At, End: ends})
 	t.does(ends.Add(20*time.Minute), acmeOnCall,
 		putLimit(policy.Limit{Name: "run-steps", Scope: "run:*", Meter: policy.MeterRequests, Amount: "50", Window: policy.WindowTotal}))

@@ -15,6 +15,7 @@ import (
 	"github.com/redis/go-redis/v9"
 
 	"github.com/weir/weir/internal/account"
+	"github.com/weir/weir/internal/notify"
 )
 
 const (
@@ -38,6 +39,9 @@ type Options struct {
 	Size float64
 	// Password is that of every account.
 	Password string
+	// Secret and Notify are those of the nodes that will start afterwards, and deliver the past alerts.
+	Secret string
+	Notify notify.Settings
 }
 
 // SignIn is a console account to try.

@@ -47,6 +47,8 @@ func TestTheStoryHoldsOnAnyDate(t *testing.T) {
 			s.wantBudgets(world.TryKey())
 			s.wantWeekdaysAndASpike()
 			s.wantMishaps()
+			s.Admin(http.MethodGet, "/tenants/acme/alerts?personal=false", "").Want(http.StatusOK,
+				`items.#(title%"Team marketing*").data.threshold=100`, `items.#(title%"Team ml*").data.threshold=80`, `items.#(type%"usage.*").data.tenant=acme`)
 			s.wantRefusals(s.acme, blockedTeam+"-monthly", 5)
 			s.wantRefusals(world.tenants[1], "tier.free.requests-per-second", Days)
 			s.Admin(http.MethodGet, "/tenants/acme/audit?kind=grant", "").Want(http.StatusOK, "items.0.actor="+acmeFinance)
@@ -141,5 +143,20 @@ func TestPeopleDiffer(t *testing.T) {
 	slices.Sort(names)
 	if distinct := len(slices.Compact(slices.Clone(names))); distinct != len(names) || distinct < 500 {
 		t.Errorf("%d of %d names differ", distinct, len(names))
+	}
+}
+
+func TestOnlyTheSpikeRaisesASpikeAlert(t *testing.T) {
+	t.Parallel()
+	site := webtest.New(t)
+	world := must(Seed(t.Context(), site.Pool, site.Redis, Options{Now: webtest.Start, Seed: 1, Size: 1, Password: "made-up password"}))
+	// The last minute of a quarter hour sees the most.
+	for at := world.tenants[0].history.Start.Add(-time.Minute); at.Before(webtest.Start); at = at.Add(ledger.Quarter) {
+		site.Clock.Set(at)
+		must(site.Alerts.CheckSpikes(t.Context()))
+	}
+	var spiking string
+	if err := site.Pool.QueryRow(t.Context(), "SELECT string_agg(data ->> 'subject', ' ') FROM alerts WHERE type = 'spend.spike'").Scan(&spiking); err != nil || spiking != "team:"+spikeTeam {
+		t.Errorf("spike alerts are about %q: %v", spiking, err)
 	}
 }

@@ -20,6 +20,7 @@ import (
 	"github.com/weir/weir/internal/policy"
 	"github.com/weir/weir/internal/refusal"
 	"github.com/weir/weir/internal/rules"
+	"github.com/weir/weir/internal/seal"
 	"github.com/weir/weir/internal/trace"
 )
 
@@ -51,7 +52,7 @@ func newStage(ctx context.Context, pool *pgxpool.Pool, counters redis.UniversalC
 	}
 	s := &stage{options: options, pool: pool}
 	now := func() time.Time { return s.now }
-	s.policy = policy.NewStore(pool, limiter.New(counters, limiter.Options{Namespace: namespace}), now)
+	s.policy = policy.NewStore(pool, limiter.New(counters, limiter.Options{Namespace: namespace}), seal.New(options.Secret), now)
 	s.accounts, s.refusals = account.New(pool, now), refusal.NewLog(pool, slog.New(slog.DiscardHandler), nil, now)
 	return s, nil
 }
@@ -109,7 +110,10 @@ func (s *stage) play(ctx context.Context, tenants []*tenant) error {
 			return fmt.Errorf("%s on %s: %w", c.player.Name, c.at.Format(time.DateOnly), err)
 		}
 	}
-	return s.write(ctx, tenants)
+	if err := s.write(ctx, tenants); err != nil {
+		return err
+	}
+	return s.raiseAlerts(ctx, tenants)
 }
 
 // decideUntil judges a tenant's calls up to a time, under its policy as it stands.
@@ -128,6 +132,7 @@ func (s *stage) decideUntil(ctx context.Context, p *player, until time.Time) (er
 		if result.Admitted {
 			p.bookings = append(p.bookings, c.bookings(&result, p.OnExpiry)...)
 		}
+		p.keepCrossings(result.Crossed)
 		if result.Refusal != nil {
 			err = s.refuse(ctx, p.ID, *result.Refusal)
 		}

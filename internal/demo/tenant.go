@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/weir/weir/internal/alert"
 	"github.com/weir/weir/internal/calendar"
 	"github.com/weir/weir/internal/ledger"
 	"github.com/weir/weir/internal/money"
@@ -26,10 +27,13 @@ type tenant struct {
 	streams []*stream
 	calls   []call
 	script  []change
+	// spikeAt is when the story's spike, if it has one, is plain to see.
+	spikeAt time.Time
 
 	// These are filled as the story is played.
-	secrets  map[string]string
-	bookings []ledger.Booking
+	secrets   map[string]string
+	bookings  []ledger.Booking
+	crossings []alert.Reading
 }
 
 func newTenant(doc policy.Tenant, ageDays int, options Options, random *rand.Rand) (*tenant, error) {

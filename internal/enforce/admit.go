@@ -31,6 +31,9 @@ func (s *Service) admit(ctx context.Context, in *intent) (*ruling, error) {
 			return s.conclude(ctx, in, nil, earlier)
 		}
 	}
+	if fault.Is(err, fault.UnknownModel) {
+		s.alerts.Unpriced(in.credential.tenant.ID, in.Model)
+	}
 	if err != nil || first.admitted || in.reserve == nil {
 		return first, err
 	}
@@ -120,6 +123,9 @@ func (s *Service) conclude(ctx context.Context, in *intent, d *draft, decision l
 	}
 	setReadings(d.Gauges, decision.Readings)
 	r := &ruling{draft: d, at: decision.At, admitted: decision.Verdict != limiter.Refused, repeated: d.Ticket.ID != in.callID}
+	if !r.admitted {
+		s.noteStops(in.credential.tenant, r)
+	}
 	if r.admitted && !r.repeated && in.reserve != nil && ctx.Err() != nil {
 		// The caller has left and will never have the id.
 		s.abandon(in.credential.tenant, &d.Ticket)

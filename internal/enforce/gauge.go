@@ -29,7 +29,10 @@ type gauge struct {
 	// Binding is false for a limit that counts the call but lets it through.
 	Binding bool
 
+	limit   *rules.Limit
 	counter rules.Counter
+	// partial is set when Capacity is only the share of it that batch calls have.
+	partial bool
 	// reading is the counter before the call.
 	reading limiter.Reading
 }
@@ -41,7 +44,7 @@ func newGauge(r *rules.Rules, limit *rules.Limit, caller rules.Caller, at time.T
 		Limit: limit.Name, Subject: caller.Label(shape.Kind), Shape: shape.Shape, Quota: shape.Quota,
 		Capacity: r.Capacity(limit, caller, at), Amount: limit.Amount,
 		Span: counter.Length + counter.Period.End.Sub(counter.Period.Start), Ends: counter.Period.End,
-		Action: limit.Action, DowngradeTo: limit.DowngradeTo, DenyOnOutage: limit.DenyOnOutage, counter: counter,
+		Action: limit.Action, DowngradeTo: limit.DowngradeTo, DenyOnOutage: limit.DenyOnOutage, limit: limit, counter: counter,
 	}
 }
 

@@ -1,8 +1,10 @@
 package enforce
 
 import (
+	"slices"
 	"time"
 
+	"github.com/weir/weir/internal/alert"
 	"github.com/weir/weir/internal/ledger"
 	"github.com/weir/weir/internal/policy"
 	"github.com/weir/weir/internal/pricing"
@@ -37,6 +39,8 @@ type Rehearsed struct {
 	Asked, Used ledger.Charge
 	// Refusal is set for a call that is refused, and for one that an observe limit would have refused.
 	Refusal *refusal.Refusal
+	// Crossed are the counters that the call took past a threshold. They have no TenantID.
+	Crossed []alert.Reading
 }
 
 // Decide takes the rules that were in force at the call's time.
@@ -71,7 +75,13 @@ func (h *Rehearsal) Decide(r *rules.Rules, call PastCall) (Rehearsed, error) {
 		h.used = map[rehearsedCounter]int64{}
 	}
 	for _, g := range gauges {
-		h.used[g.rehearsed()] += measure(g.counter.Shape, &result.Used)
+		before, used := g.alertReading(r, 0, call.At), measure(g.counter.Shape, &result.Used)
+		after := before
+		after.Used += used
+		h.used[g.rehearsed()] += used
+		if slices.ContainsFunc(g.limit.AlertAt, func(percent int32) bool { return after.Reached(percent) && !before.Reached(percent) }) {
+			result.Crossed = append(result.Crossed, after)
+		}
 	}
 	result.Admitted = true
 	return result, nil

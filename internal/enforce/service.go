@@ -19,6 +19,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/weir/weir/db"
+	"github.com/weir/weir/internal/alert"
 	"github.com/weir/weir/internal/batch"
 	"github.com/weir/weir/internal/fault"
 	"github.com/weir/weir/internal/ledger"
@@ -35,6 +36,7 @@ type Config struct {
 	Pool     *pgxpool.Pool
 	Limiter  *limiter.Limiter
 	Refusals *refusal.Log
+	Alerts   *alert.Service
 	// Secret signs reservation ids. It is the same on all nodes.
 	Secret  string
 	Log     *slog.Logger
@@ -48,6 +50,7 @@ type Service struct {
 	ledger   *ledger.Ledger
 	source   *rules.Source
 	refusals *refusal.Log
+	alerts   *alert.Service
 	signer   *signer
 	log      *slog.Logger
 	metrics  *metrics
@@ -64,7 +67,7 @@ type Service struct {
 func New(config Config) *Service {
 	s := &Service{
 		queries: db.New(config.Pool), limiter: config.Limiter, ledger: ledger.New(config.Pool, config.Limiter.Now),
-		source: rules.NewSource(config.Pool), refusals: config.Refusals, signer: newSigner(config.Secret),
+		source: rules.NewSource(config.Pool), refusals: config.Refusals, alerts: config.Alerts, signer: newSigner(config.Secret),
 		log: config.Log, metrics: newMetrics(config.Metrics),
 	}
 	s.heads = batch.New(1000, s.readHeads)

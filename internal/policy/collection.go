@@ -29,6 +29,8 @@ type resource[T Document] struct {
 	rebase func(stored, patch T) T
 	// reveal, if set, adds to a write's answer what is never stored or audited.
 	reveal func(e *edit, doc *T)
+	// audited, if set, takes out what the audit log must not keep.
+	audited func(T) T
 	// adminFields are what a tenant's admins may patch in one of the operator's resources.
 	adminFields []string
 }
@@ -156,11 +158,21 @@ func (c Collection[T]) Delete(ctx context.Context, name string) error {
 			return fault.First(err, Missing(c.kind, name))
 		}
 		// The record comes first, because it needs the row of a tenant that is about to go.
-		if err := e.record(ctx, e.tenant.ID, c.kind, audit.Change{Name: name, Before: before}); err != nil {
+		if err := e.record(ctx, e.tenant.ID, c.kind, c.change(name, before, nil)); err != nil {
 			return err
 		}
 		return c.remove(ctx, e, *before)
 	})
+}
+
+func (c Collection[T]) change(name string, before, after *T) audit.Change {
+	kept := func(doc *T) *T {
+		if doc == nil || c.audited == nil {
+			return doc
+		}
+		return new(c.audited(*doc))
+	}
+	return audit.Change{Name: name, Before: kept(before), After: kept(after)}
 }
 
 func (c Collection[T]) permit(ctx context.Context) error {
@@ -218,7 +230,7 @@ func (c Collection[T]) write(ctx context.Context, name string, change func(e *ed
 		if reflect.DeepEqual(before, after) {
 			return nil
 		}
-		return e.record(ctx, e.tenant.ID, c.kind, audit.Change{Name: name, Before: before, After: after})
+		return e.record(ctx, e.tenant.ID, c.kind, c.change(name, before, after))
 	})
 	return saved, err
 }

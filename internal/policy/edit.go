@@ -12,6 +12,7 @@ import (
 	"github.com/weir/weir/internal/fault"
 	"github.com/weir/weir/internal/limiter"
 	"github.com/weir/weir/internal/pricing"
+	"github.com/weir/weir/internal/seal"
 )
 
 const (
@@ -32,6 +33,7 @@ const (
 type edit struct {
 	tx  pgx.Tx
 	q   *db.Queries
+	box seal.Box
 	now time.Time
 	// tenant is the one that is edited or owns what is edited. It is zero for a model or a plan.
 	tenant   Tenant
@@ -39,7 +41,7 @@ type edit struct {
 	shapes   shapeChanges
 	patching bool
 	changed  bool
-	// secret is that of the key this edit made.
+	// secret is that of the key or channel this edit made.
 	secret string
 	// warnings are about the prices this edit set.
 	warnings []pricing.Warning
@@ -68,7 +70,7 @@ func (s *Store) transact(ctx context.Context, change func(*edit) error) ([]limit
 	// A failed rollback closes the connection, which ends the transaction too.
 	defer func() { _ = tx.Rollback(ctx) }()
 
-	e := &edit{tx: tx, q: db.New(tx), now: s.now()}
+	e := &edit{tx: tx, q: db.New(tx), box: s.box, now: s.now()}
 	if err := change(e); err != nil {
 		return nil, err
 	}

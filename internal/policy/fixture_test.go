@@ -14,6 +14,7 @@ import (
 	"github.com/weir/weir/internal/fault"
 	"github.com/weir/weir/internal/limiter"
 	"github.com/weir/weir/internal/policy"
+	"github.com/weir/weir/internal/seal"
 	"github.com/weir/weir/internal/testenv"
 )
 
@@ -41,7 +42,7 @@ func newFixture(t *testing.T, options ...testenv.Option) *fixture {
 	if f.namespace, err = policy.InstallationID(f.ctx, f.Pool); err != nil {
 		t.Fatal(err)
 	}
-	f.store = policy.NewStore(f.Pool, limiter.New(f.Redis, limiter.Options{Namespace: f.namespace}), f.clock.Now)
+	f.store = policy.NewStore(f.Pool, limiter.New(f.Redis, limiter.Options{Namespace: f.namespace}), seal.New("made up"), f.clock.Now)
 	return f.withTenant("acme", `{}`)
 }
 

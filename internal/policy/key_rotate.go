@@ -15,11 +15,15 @@ func (s *Store) RotateKey(ctx context.Context, tenantID int64, name, hint string
 			return Missing(KindKey, name)
 		}
 		if hint != "" && hint != before.Hint {
-			return fault.New(fault.Conflict, "The key has already been rotated: its secret now ends in %s. Nothing was changed.", before.Hint)
+			return alreadyRotated(KindKey, before.Hint)
 		}
 		hash, newHint := e.makeSecret()
 		return e.q.KeySetSecret(ctx, db.KeySetSecretParams{TenantID: tenantID, Name: name, SecretHash: hash[:], Hint: newHint})
 	})
+}
+
+func alreadyRotated(kind Kind, hint string) error {
+	return fault.New(fault.Conflict, "The %s has already been rotated: its secret now ends in %s. Nothing was changed.", kind, hint)
 }
 
 // makeSecret returns what is stored of a new secret, and keeps the secret itself for the edit's answer.

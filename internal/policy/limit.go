@@ -39,6 +39,8 @@ type Limit struct {
 	OnOutage    OnOutage `json:"on_outage"`
 	// AlertAt holds percentages: the default ones if nil, and none if empty.
 	AlertAt []int `json:"alert_at"`
+	// Channels are where its alerts go: the default way if nil, and nowhere if empty.
+	Channels []string `json:"channels,omitzero"`
 }
 
 func (l Limit) name() string { return l.Name }
@@ -122,6 +124,7 @@ func limitOf(row db.Limit) Limit {
 		Window: Window(row.WindowKind), Per: row.Per, Models: row.Models, Replaces: row.Replaces,
 		BatchShare: resized[int](row.BatchShare), Action: Action(row.Action), DowngradeTo: valueOr(row.DowngradeTo, ""),
 		OnOutage: OnOutage(row.OnOutage), AlertAt: mapped(row.AlertAt, func(percent int32) int { return int(percent) }),
+		Channels: row.Channels,
 	}
 	if owner == (bundle{}) {
 		limit.Scope = FormatScope(ScopeKind(row.ScopeKind), row.Subject)

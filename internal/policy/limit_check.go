@@ -35,6 +35,7 @@ func (l Limit) columns(kind ScopeKind, subject string) (db.Limit, error) {
 			WindowKind: string(l.Window), Per: l.Per, Models: orEmpty(l.Models), Replaces: l.Replaces,
 			BatchShare: resized[int32](l.BatchShare), Action: string(l.Action), DowngradeTo: orNull(l.DowngradeTo), OnOutage: string(l.OnOutage),
 			AlertAt: distinct(mapped(l.AlertAt, func(percent int) int32 { return int32(percent) })), Shape: shape.Signature(),
+			Channels: l.Channels,
 		}, fault.First(
 			l.Meter.check(), amountErr, shape.checkWindow(), burstErr, shape.checkBatchShare(l.BatchShare), l.checkAction(),
 			checkOneOf("on_outage", l.OnOutage, OutageAllow, OutageDeny), checkAlerts(l.AlertAt),

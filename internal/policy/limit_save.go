@@ -128,6 +128,9 @@ func (e *edit) storeLimit(ctx context.Context, stored *db.Limit, row db.Limit) e
 	if err := e.checkGlobs(ctx, row.Models, old.Models); err != nil {
 		return err
 	}
+	if err := e.checkChannels(ctx, row); err != nil {
+		return err
+	}
 	if row.DowngradeTo != nil {
 		models, err := e.resolveModels(ctx, *row.DowngradeTo)
 		model, known := models[*row.DowngradeTo]
@@ -151,7 +154,7 @@ func (e *edit) storeLimit(ctx context.Context, stored *db.Limit, row db.Limit) e
 		ID: orNull(old.ID), TenantID: row.TenantID, Plan: row.Plan, Tier: row.Tier, Name: row.Name, Position: row.Position,
 		ScopeKind: row.ScopeKind, Subject: row.Subject, Meter: row.Meter, Amount: row.Amount, Burst: row.Burst,
 		WindowKind: row.WindowKind, Per: row.Per, Models: row.Models, Replaces: row.Replaces, BatchShare: row.BatchShare,
-		Action: row.Action, DowngradeTo: row.DowngradeTo, OnOutage: row.OnOutage, AlertAt: row.AlertAt, Shape: row.Shape,
+		Action: row.Action, DowngradeTo: row.DowngradeTo, OnOutage: row.OnOutage, AlertAt: row.AlertAt, Channels: row.Channels, Shape: row.Shape,
 	})
 }
 

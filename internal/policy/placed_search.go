@@ -18,6 +18,8 @@ type LimitSearch struct {
 	Replaces string
 	// Except are full names to leave out.
 	Except []string
+	// Alerting picks those with thresholds, its tiers' too.
+	Alerting bool
 }
 
 type limitPosition struct {
@@ -40,7 +42,7 @@ func (s *Store) SearchLimits(ctx context.Context, tenantID int64, search LimitSe
 			return nil, paging.BadCursor()
 		}
 		return db.New(s.pool).LimitSearch(ctx, db.LimitSearchParams{
-			TenantID: tenantID, Patterns: orEmpty(patterns), ExceptNames: orEmpty(search.Except), Replaces: search.Replaces,
+			TenantID: tenantID, Patterns: orEmpty(patterns), ExceptNames: orEmpty(search.Except), Replaces: search.Replaces, Alerting: search.Alerting,
 			AfterBreadth: after.Breadth, AfterName: after.Name, Size: size,
 		})
 	}, func(row db.LimitSearchRow) (Placed, limitPosition) {

@@ -10,6 +10,7 @@ import (
 	"github.com/weir/weir/internal/limiter"
 	"github.com/weir/weir/internal/paging"
 	"github.com/weir/weir/internal/policy"
+	"github.com/weir/weir/internal/seal"
 )
 
 // The measure is the rows that Postgres reads, which unlike time is the same on every machine.
@@ -61,7 +62,7 @@ func (f *fixture) countRowsRead() func() int {
 		t.Fatal(err)
 	}
 	t.Cleanup(pool.Close)
-	f.store = policy.NewStore(pool, limiter.New(f.Redis, limiter.Options{Namespace: f.namespace}), f.clock.Now)
+	f.store = policy.NewStore(pool, limiter.New(f.Redis, limiter.Options{Namespace: f.namespace}), seal.New("made up"), f.clock.Now)
 	rowsRead := func() (rows int) {
 		_, err := pool.Exec(f.ctx, "SELECT pg_stat_force_next_flush()")
 		if err == nil {

@@ -1,5 +1,5 @@
 // Package policy keeps what operators and tenants' admins decide: models, plans, tenants, tiers, teams,
-// users, keys, limits and grants. The admin API and the console both write through its Store,
+// users, keys, limits, grants and channels. The admin API and the console both write through its Store,
 // which checks a change, audits it, and returns once every node enforces it.
 package policy
 
@@ -13,6 +13,7 @@ import (
 
 	"github.com/weir/weir/db"
 	"github.com/weir/weir/internal/limiter"
+	"github.com/weir/weir/internal/seal"
 )
 
 // Store reads and writes policy. Its callers decide who may reach which tenant;
@@ -20,12 +21,13 @@ import (
 type Store struct {
 	pool     *pgxpool.Pool
 	counters *limiter.Limiter
+	box      seal.Box
 	now      func() time.Time
 	sleep    func(time.Duration)
 }
 
-func NewStore(pool *pgxpool.Pool, counters *limiter.Limiter, now func() time.Time) *Store {
-	return &Store{pool: pool, counters: counters, now: now, sleep: time.Sleep}
+func NewStore(pool *pgxpool.Pool, counters *limiter.Limiter, box seal.Box, now func() time.Time) *Store {
+	return &Store{pool: pool, counters: counters, box: box, now: now, sleep: time.Sleep}
 }
 
 func (s *Store) Models() Collection[Model]   { return Collection[Model]{s, 0, modelResource()} }
@@ -57,10 +59,14 @@ func (s *Store) Grants(tenantID int64) Collection[Grant] {
 	return Collection[Grant]{s, tenantID, grantResource()}
 }
 
+func (s *Store) Channels(tenantID int64) Collection[Channel] {
+	return Collection[Channel]{s, tenantID, channelResource()}
+}
+
 type operatorKey struct{}
 
 // AsOperator marks the changes that follow as the operator's. Without it they are a tenant admin's, who cannot
-// write models, plans, tenants (but for three fields of a patch) or grants on a plan's limits.
+// write models, plans, tenants (but for some fields of a patch) or grants on a plan's limits.
 func AsOperator(ctx context.Context) context.Context {
 	return context.WithValue(ctx, operatorKey{}, true)
 }

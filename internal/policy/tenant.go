@@ -19,6 +19,14 @@ const (
 	ExpiryRefund OnExpiry = "refund"
 )
 
+// Mutable is a kind of alert that a tenant can turn off.
+type Mutable string
+
+const (
+	MuteForecast Mutable = "forecast"
+	MuteSpike    Mutable = "spike"
+)
+
 // Tenant is one customer or organisation, with its own limits, ledger and calendar.
 type Tenant struct {
 	// ID is never used again, even by a later tenant of the same name.
@@ -31,6 +39,9 @@ type Tenant struct {
 	DefaultTier   string    `json:"default_tier,omitempty"`
 	OnExpiry      OnExpiry  `json:"on_expiry"`
 	Disabled      bool      `json:"disabled"`
+	MutedAlerts   []Mutable `json:"muted_alerts,omitempty"`
+	// WeeklySummary has last week's usage mailed on Mondays.
+	WeeklySummary bool      `json:"weekly_summary"`
 	CreatedAt     time.Time `json:"created_at,omitzero"`
 }
 
@@ -45,7 +56,7 @@ func (t Tenant) Calendar() (calendar.Calendar, error) {
 func tenantResource() resource[Tenant] {
 	return resource[Tenant]{
 		kind: KindTenant, list: listTenants, lockOperator: lockNamedTenant, save: saveTenant, remove: removeTenant,
-		adminFields: []string{"display_name", "default_tier", "on_expiry"},
+		adminFields: []string{"display_name", "default_tier", "on_expiry", "muted_alerts", "weekly_summary"},
 	}
 }
 
@@ -54,6 +65,7 @@ func tenantOf(row db.Tenant) Tenant {
 		ID: row.ID, Name: row.Name, DisplayName: row.DisplayName, Plan: valueOr(row.Plan, ""), TimeZone: row.TimeZone,
 		MonthStartsOn: new(int(row.MonthStartsOn)), DefaultTier: valueOr(row.DefaultTier, ""),
 		OnExpiry: OnExpiry(row.OnExpiry), Disabled: row.Disabled, CreatedAt: row.CreatedAt.UTC(),
+		MutedAlerts: texts[Mutable](row.MutedAlerts), WeeklySummary: row.WeeklySummary,
 	}
 }
 
@@ -73,6 +85,9 @@ func lockNamedTenant(ctx context.Context, e *edit, name string) error {
 func saveTenant(ctx context.Context, e *edit, name string, before *Tenant, t Tenant) error {
 	t.OnExpiry = cmp.Or(t.OnExpiry, ExpiryCharge)
 	days, err := t.Calendar()
+	for i, muted := range t.MutedAlerts {
+		err = fault.First(err, checkOneOf(indexed("muted_alerts", i), muted, MuteForecast, MuteSpike))
+	}
 	if err := fault.First(
 		err,
 		fault.CheckName("display_name", t.DisplayName),
@@ -86,6 +101,7 @@ func saveTenant(ctx context.Context, e *edit, name string, before *Tenant, t Ten
 	row, err := e.q.TenantUpsert(ctx, db.TenantUpsertParams{
 		Name: name, DisplayName: t.DisplayName, Plan: orNull(t.Plan), TimeZone: days.Zone.String(), MonthStartsOn: int32(days.MonthStartsOn),
 		DefaultTier: orNull(t.DefaultTier), OnExpiry: string(t.OnExpiry), Disabled: t.Disabled, CreatedAt: e.now,
+		MutedAlerts: distinct(texts[string](t.MutedAlerts)), WeeklySummary: t.WeeklySummary,
 	})
 	if err != nil {
 		return err

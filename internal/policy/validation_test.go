@@ -43,7 +43,7 @@ func TestBadLimits(t *testing.T) {
 		budget(`"meter": "units."`):     "meter",
 		budget(`"meter": "units.a b"`):  "meter",
 		budget(`"amuont": "5"`):         "amuont",
-		budget(`"channels": ["email"]`): "channels",
+		budget(`"channels": ["email"]`): "channels[0]",
 
 		`{"scope": "tenant", "meter": "cost", "window": "total"}`:                 "amount",
 		`{"scope": "tenant", "meter": "cost", "window": "total", "amount": null}`: "amount",

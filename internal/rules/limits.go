@@ -24,6 +24,9 @@ type Limit struct {
 	Action       policy.Action
 	DowngradeTo  string
 	DenyOnOutage bool
+	// AlertAt are percentages, in order. Channels is nil for the default ones.
+	AlertAt  []int32
+	Channels []string
 
 	id         int64
 	kind       policy.ScopeKind
@@ -38,7 +41,7 @@ func limitFromRow(row *db.Limit) *Limit {
 		Name: row.Name, Subject: row.Subject, Amount: row.Amount, Action: policy.Action(row.Action),
 		DowngradeTo: orZero(row.DowngradeTo), DenyOnOutage: row.OnOutage == "deny",
 		id: row.ID, kind: policy.ScopeKind(row.ScopeKind), shape: row.Shape, burst: row.Amount, replaces: row.Replaces,
-		batchShare: defaultBatchShare,
+		batchShare: defaultBatchShare, AlertAt: row.AlertAt, Channels: row.Channels,
 	}
 	if row.Burst != nil && row.Amount > 0 {
 		limit.burst = *row.Burst

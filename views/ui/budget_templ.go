@@ -87,7 +87,7 @@ func roughly(amount money.Amount) string {
 	if amount < 100*money.Dollar {
 		return Money(amount).Short
 	}
-	return "$" + grouped((amount - amount%money.Dollar).String())
+	return "$" + money.Grouped((amount - amount%money.Dollar).String())
 }
 
 func (b Budget) resets() string {

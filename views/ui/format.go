@@ -6,7 +6,6 @@ package ui
 import (
 	"math/big"
 	"strconv"
-	"strings"
 
 	"github.com/weir/weir/internal/money"
 )
@@ -18,27 +17,15 @@ type Value struct {
 	Plain string
 }
 
-// Money shows cents, or more below a dollar: $1,204.50, $0.0042. It cuts rather than rounds,
-// so that spend never seems to have reached a budget that it is still below.
 func Money(amount money.Amount) Value {
-	sign, whole, fraction := splitDecimal(amount.String())
-	places := 2
-	if whole == "0" {
-		zeros := len(fraction) - len(strings.TrimLeft(fraction, "0"))
-		places = max(4, zeros+2)
-	}
-	dollars := func(fraction string) string {
-		fraction = strings.TrimRight(fraction, "0")
-		return sign + "$" + grouped(whole) + "." + fraction + "00"[min(2, len(fraction)):]
-	}
-	return Value{Short: dollars(fraction[:min(places, len(fraction))]), Exact: dollars(fraction), Plain: amount.String()}
+	return Value{Short: amount.Short(), Exact: amount.Exact(), Plain: amount.String()}
 }
 
 // Count shortens a number from 100,000 up: 19,366, 250K, 1.2M.
 func Count(n int64) Value {
 	plain := strconv.FormatInt(n, 10)
-	sign, digits, _ := splitDecimal(plain)
-	value := Value{Short: sign + grouped(digits), Exact: sign + grouped(digits), Plain: plain}
+	sign, digits, _ := money.Split(plain)
+	value := Value{Short: sign + money.Grouped(digits), Exact: sign + money.Grouped(digits), Plain: plain}
 	if len(digits) > 5 {
 		value.Short = sign + abbreviated(digits)
 	}
@@ -60,13 +47,13 @@ func Share(part, whole int64) string {
 		return "<1%"
 	default:
 		hundredfold := new(big.Int).Mul(big.NewInt(part), big.NewInt(100))
-		return grouped(hundredfold.Quo(hundredfold, big.NewInt(whole)).String()) + "%"
+		return money.Grouped(hundredfold.Quo(hundredfold, big.NewInt(whole)).String()) + "%"
 	}
 }
 
 // moneyTick is narrow enough for a chart's axis: $0.005, $40, $1.5K.
 func moneyTick(nanos int64) string {
-	_, whole, fraction := splitDecimal(money.Amount(nanos).String())
+	_, whole, fraction := money.Split(money.Amount(nanos).String())
 	switch {
 	case len(whole) > 3:
 		return "$" + abbreviated(whole)
@@ -77,27 +64,12 @@ func moneyTick(nanos int64) string {
 	}
 }
 
-func splitDecimal(text string) (sign, whole, fraction string) {
-	if unsigned, negative := strings.CutPrefix(text, "-"); negative {
-		sign, text = "−", unsigned
-	}
-	whole, fraction, _ = strings.Cut(text, ".")
-	return sign, whole, fraction
-}
-
-func grouped(digits string) string {
-	for i := len(digits) - 3; i > 0; i -= 3 {
-		digits = digits[:i] + "," + digits[i:]
-	}
-	return digits
-}
-
 // abbreviated takes four digits or more.
 func abbreviated(digits string) string {
 	const suffixes = "KMBT"
 	groups := min((len(digits)-1)/3, len(suffixes))
 	point := len(digits) - 3*groups
-	text := grouped(digits[:point])
+	text := money.Grouped(digits[:point])
 	if point < 3 && digits[point] != '0' {
 		text += "." + digits[point:point+1]
 	}

@@ -8,9 +8,11 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"github.com/weir/weir/internal/account"
+	"github.com/weir/weir/internal/alert"
 	"github.com/weir/weir/internal/audit"
 	"github.com/weir/weir/internal/enforce"
 	"github.com/weir/weir/internal/health"
+	"github.com/weir/weir/internal/notify"
 	"github.com/weir/weir/internal/policy"
 	"github.com/weir/weir/internal/refusal"
 	"github.com/weir/weir/internal/report"
@@ -25,6 +27,8 @@ type Deps struct {
 	Reports       *report.Reports
 	Refusals      *refusal.Log
 	Enforce       *enforce.Service
+	Alerts        *alert.Service
+	Notify        *notify.Service
 	Accounts      *account.Service
 	Health        *health.Checker
 	// PublicURL starts the links in answers. If it is empty, each request's own host is taken.
@@ -56,6 +60,7 @@ func Mount(e *echo.Echo, deps Deps) {
 	ownedResource(s, "/grants", s.Policy.Grants)
 	s.limitRoutes()
 	s.memberRoutes()
+	s.alertRoutes()
 	s.tenantRoute(http.MethodGet, "/audit", s.tenantAudit)
 	s.tenantRoute(http.MethodGet, "/usage", s.usage)
 	s.tenantRoute(http.MethodGet, "/statement", s.statement)

@@ -19,6 +19,7 @@ import (
 	"github.com/weir/weir/internal/audit"
 	"github.com/weir/weir/internal/limiter"
 	"github.com/weir/weir/internal/policy"
+	"github.com/weir/weir/internal/seal"
 	"github.com/weir/weir/internal/testenv"
 	"github.com/weir/weir/web/admin"
 	"github.com/weir/weir/web/middleware"
@@ -51,7 +52,7 @@ func newOperator(t *testing.T) caller {
 	c.echo.Use(middleware.Observe(logger, prometheus.NewRegistry()))
 	counters := limiter.New(c.env.Redis, limiter.Options{Namespace: uuid.NewString()})
 	admin.Mount(c.echo, admin.Deps{
-		OperatorToken: operatorToken, Policy: policy.NewStore(c.env.Pool, counters, c.clock.Now), Audit: audit.NewLog(c.env.Pool),
+		OperatorToken: operatorToken, Policy: policy.NewStore(c.env.Pool, counters, seal.New("made up"), c.clock.Now), Audit: audit.NewLog(c.env.Pool),
 		Accounts: account.New(c.env.Pool, c.clock.Now),
 	})
 	return c

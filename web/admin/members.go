@@ -69,8 +69,9 @@ func (s *server) invite(c echo.Context, m account.Members, email string) (any, e
 	invitation, link, err := m.Invite(c.Request().Context(), email, access)
 	return struct {
 		account.Invitation
-		URL string `json:"url"`
-	}{invitation, link.URL(middleware.BaseURL(c, s.PublicURL))}, err
+		URL    string `json:"url"`
+		Mailed bool   `json:"mailed"`
+	}{invitation, link.URL(middleware.BaseURL(c, s.PublicURL)), link.Mailed}, err
 }
 
 func (s *server) resetLink(c echo.Context, m account.Members, email string) (any, error) {
@@ -78,5 +79,6 @@ func (s *server) resetLink(c echo.Context, m account.Members, email string) (any
 	return struct {
 		URL       string    `json:"url"`
 		ExpiresAt time.Time `json:"expires_at"`
-	}{link.URL(middleware.BaseURL(c, s.PublicURL)), link.ExpiresAt}, err
+		Mailed    bool      `json:"mailed"`
+	}{link.URL(middleware.BaseURL(c, s.PublicURL)), link.ExpiresAt, link.Mailed}, err
 }

@@ -24,7 +24,7 @@ func (s *server) peopleRoutes() {
 	s.tenantRoute(http.MethodGet, "/unrecorded-users", s.unrecordedUsers)
 	s.tenantRoute(http.MethodPost, "/user-imports", s.importUsers)
 	s.tenantRoute(http.MethodPost, "/user-moves", s.moveUsers)
-	s.tenantRoute(http.MethodPost, "/keys/:name/rotate", s.rotateKey)
+	s.tenantRoute(http.MethodPost, "/keys/:name/rotate", rotate(s.Policy.RotateKey))
 }
 
 var userFilters = []string{"team", "tier", "prefix", "contains"}
@@ -125,16 +125,4 @@ func (s *server) moveUsers(c echo.Context, t tenant) error {
 	return c.JSON(http.StatusOK, struct {
 		Moved int `json:"moved"`
 	}{moved})
-}
-
-func (s *server) rotateKey(c echo.Context, t tenant) error {
-	query, err := middleware.Query(c, "hint")
-	if err != nil {
-		return err
-	}
-	key, err := s.Policy.RotateKey(c.Request().Context(), t.ID, middleware.Param(c, "name"), query.Get("hint"))
-	if err != nil {
-		return err
-	}
-	return c.JSON(http.StatusOK, key)
 }

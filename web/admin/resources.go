@@ -1,6 +1,7 @@
 package admin
 
 import (
+	"context"
 	"net/http"
 
 	"github.com/labstack/echo/v4"
@@ -105,4 +106,19 @@ func remove[T policy.Document](c echo.Context, in policy.Collection[T], name str
 		return err
 	}
 	return c.NoContent(http.StatusNoContent)
+}
+
+// rotate answers with a resource and its new secret.
+func rotate[T policy.Document](do func(ctx context.Context, tenantID int64, name, hint string) (T, error)) tenantHandler {
+	return func(c echo.Context, t tenant) error {
+		query, err := middleware.Query(c, "hint")
+		if err != nil {
+			return err
+		}
+		rotated, err := do(c.Request().Context(), t.ID, middleware.Param(c, "name"), query.Get("hint"))
+		if err != nil {
+			return err
+		}
+		return c.JSON(http.StatusOK, rotated)
+	}
 }

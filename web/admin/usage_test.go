@@ -26,6 +26,7 @@ import (
 	"github.com/weir/weir/internal/pricing"
 	"github.com/weir/weir/internal/refusal"
 	"github.com/weir/weir/internal/report"
+	"github.com/weir/weir/internal/seal"
 	"github.com/weir/weir/internal/testenv"
 	"github.com/weir/weir/web/middleware"
 	"github.com/weir/weir/web/openapi/openapitest"
@@ -47,7 +48,7 @@ func newReportAPI(t *testing.T) *reportAPI {
 	a := &reportAPI{t: t, env: env, echo: echo.New(), ledger: ledger.New(env.Pool, now), token: "operator-token"}
 	a.Deps = Deps{
 		OperatorToken: a.token,
-		Policy:        policy.NewStore(env.Pool, limiter.New(env.Redis, limiter.Options{Namespace: uuid.NewString()}), now),
+		Policy:        policy.NewStore(env.Pool, limiter.New(env.Redis, limiter.Options{Namespace: uuid.NewString()}), seal.New("made up"), now),
 		Reports:       report.New(env.Pool, now),
 		Refusals:      refusal.NewLog(env.Pool, slog.New(slog.DiscardHandler), nil, now),
 	}

@@ -14,15 +14,20 @@ func (s *console) accountRoutes() []route {
 	}
 }
 
+// enterOwnTenant keeps the sidebar that of the account's tenant, on a page outside it.
+func (s *console) enterOwnTenant(v *visit) (err error) {
+	if v.account.Tenant == "" || !v.account.MayView() {
+		return nil
+	}
+	if v.tenant, err = s.Policy.Tenants().Get(v.ctx, v.account.Tenant); err == nil {
+		v.days, err = v.tenant.Calendar()
+	}
+	return err
+}
+
 func (s *console) renderAccount(v *visit, f focus) (err error) {
-	// The sidebar stays that of the account's own tenant.
-	if v.account.Tenant != "" && v.account.MayView() {
-		if v.tenant, err = s.Policy.Tenants().Get(v.ctx, v.account.Tenant); err != nil {
-			return err
-		}
-		if v.days, err = v.tenant.Calendar(); err != nil {
-			return err
-		}
+	if err := s.enterOwnTenant(v); err != nil {
+		return err
 	}
 	page := views.OwnAccount{
 		Frame: v.frame("Your account", accountPath), Password: f.form(passwordForm, accountPath, "current", "password"),

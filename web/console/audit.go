@@ -81,7 +81,7 @@ func auditKinds(everyones bool) []ui.Option {
 	kind := func(kind policy.Kind, label string) ui.Option { return ui.Option{Value: string(kind), Label: label} }
 	kinds := []ui.Option{
 		{Label: "Any"}, kind(policy.KindLimit, "Budgets and limits"), kind(policy.KindGrant, "Grants"), kind(policy.KindTier, "Tiers"),
-		kind(policy.KindTeam, "Teams"), kind(policy.KindUser, "Users"), kind(policy.KindKey, "Keys"),
+		kind(policy.KindTeam, "Teams"), kind(policy.KindUser, "Users"), kind(policy.KindKey, "Keys"), kind(policy.KindChannel, "Channels"),
 		kind(account.KindAccount, "Accounts"), kind(account.KindInvitation, "Invitations"), kind(account.KindResetLink, "Reset links"),
 	}
 	if everyones {

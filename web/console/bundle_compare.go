@@ -121,7 +121,7 @@ func roughLength(limit policy.Placed) time.Duration {
 
 // kindOfLimit labels a row: "Tokens per minute", "Spend per day on opus".
 func kindOfLimit(limit policy.Placed) string {
-	noun := nounOf(limit.Meter)
+	noun := limit.Meter.Noun()
 	if limit.Meter == policy.MeterCost {
 		noun = "spend"
 	}

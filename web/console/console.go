@@ -12,11 +12,14 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"github.com/weir/weir/internal/account"
+	"github.com/weir/weir/internal/alert"
 	"github.com/weir/weir/internal/audit"
 	"github.com/weir/weir/internal/calendar"
 	"github.com/weir/weir/internal/enforce"
 	"github.com/weir/weir/internal/fault"
 	"github.com/weir/weir/internal/health"
+	"github.com/weir/weir/internal/inbox"
+	"github.com/weir/weir/internal/notify"
 	"github.com/weir/weir/internal/policy"
 	"github.com/weir/weir/internal/refusal"
 	"github.com/weir/weir/internal/report"
@@ -32,7 +35,11 @@ type Deps struct {
 	Enforce  *enforce.Service
 	Refusals *refusal.Log
 	Audit    *audit.Log
-	Health   *health.Checker
+	Alerts   *alert.Service
+	Notify   *notify.Service
+	// Inbox is set in the demo alone.
+	Inbox  *inbox.Inbox
+	Health *health.Checker
 	// PublicURL is where browsers reach Weir. If it is empty, each request's own host is taken.
 	PublicURL string
 	Now       func() time.Time
@@ -70,7 +77,7 @@ func Mount(e *echo.Echo, deps Deps) {
 func (s *console) guarded(r route) echo.HandlerFunc {
 	return func(c echo.Context) error {
 		s.secure(c.Response().Header())
-		v := &visit{c: c, ctx: c.Request().Context(), https: s.https, days: calendar.Calendar{Zone: time.UTC}}
+		v := &visit{c: c, ctx: c.Request().Context(), https: s.https, hasInbox: s.Inbox != nil, days: calendar.Calendar{Zone: time.UTC}}
 		err := s.checkOrigin(c.Request())
 		if err == nil {
 			err = s.admit(v, r.audience)

@@ -44,7 +44,7 @@ func (v *visit) frame(title, current string) ui.Frame {
 		if team := v.account.Team; team != "" {
 			group("Manage", link("Your team", v.path("teams", team)), page("Users", "users"))
 		} else {
-			group("Manage", page("Budgets and limits", "budgets"), page("Tiers", "tiers"), page("Teams", "teams"), page("Users", "users"), page("Keys", "keys"))
+			group("Manage", page("Budgets and limits", "budgets"), page("Alerts", "alerts"), page("Tiers", "tiers"), page("Teams", "teams"), page("Users", "users"), page("Keys", "keys"))
 			group("Admin", page("Members", "members"), page("Audit log", "audit"), page("Settings", "settings"))
 		}
 	}
@@ -54,10 +54,13 @@ func (v *visit) frame(title, current string) ui.Frame {
 		if v.tenant.Name != "" {
 			group("Operator", link("All tenants", operatorPath))
 		} else {
-			group("Operator", link("Tenants", operatorPath), page("Plans", "plans"), page("Models and prices", "models"), page("System health", "health"), page("Audit log", "audit"))
+			group("Operator", link("Tenants", operatorPath), page("Plans", "plans"), page("Models and prices", "models"), page("Alerts", "alerts"), page("System health", "health"), page("Audit log", "audit"))
 		}
 	case account.Member:
 		group(v.account.Tenant, link("Your access", mePath))
+	}
+	if v.hasInbox {
+		group("Demo", link("Inbox", inboxPath))
 	}
 	return frame
 }

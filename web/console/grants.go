@@ -97,7 +97,7 @@ func (s *console) addGrant(v *visit) error {
 
 func (s *console) grantPage(v *visit, limit policy.Placed, subject string) views.GrantForm {
 	trail := append(s.trailTo(v, limit), ui.Link{Label: limit.FullName, URL: limitPath(v, limit.FullName, subject)})
-	page := views.GrantForm{Frame: v.frame("Grant more", trail[0].URL), Crumbs: trail, Sentence: sentenceOf(limit), Noun: nounOf(limit.Meter), Whom: grantee(limit, "")}
+	page := views.GrantForm{Frame: v.frame("Grant more", trail[0].URL), Crumbs: trail, Sentence: sentenceOf(limit), Noun: limit.Meter.Noun(), Whom: grantee(limit, "")}
 	if limit.CountsEach() {
 		page.Each = sentenceCase(limit.Kind)
 	}

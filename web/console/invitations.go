@@ -44,10 +44,14 @@ func (s *console) makeResetLink(v *visit) error {
 
 // showLink answers with the page and not a redirect, so that the link is never in a cookie or a store.
 func (s *console) showLink(v *visit, link account.Link, title, does string) error {
-	return v.render(http.StatusOK, views.OneTimeLinkPage(views.OneTimeLink{
+	page := views.OneTimeLink{
 		Frame: v.frame(title, v.path("members")), Members: v.membersLink(), Title: title, Does: does,
 		URL: link.URL(s.baseURL(v)), ExpiresAt: link.ExpiresAt.In(v.days.Zone),
-	}))
+	}
+	if link.Mailed {
+		page.MailedTo = link.Email
+	}
+	return v.render(http.StatusOK, views.OneTimeLinkPage(page))
 }
 
 func (s *console) askToRevoke(v *visit) error {

@@ -19,12 +19,15 @@ import (
 // A choice that ends in its separator is completed by the field beside it: "user:", "units." and "sliding/".
 const otherUnit = "units."
 
+// nowhere is the choice among channels that stands for none. No channel can have this name.
+const nowhere = "*"
+
 func meterOptions() []ui.Option {
 	var options []ui.Option
 	for _, meter := range []policy.Meter{
 		policy.MeterCost, policy.MeterTokens, policy.MeterRequests, policy.MeterInputTokens, policy.MeterOutputTokens, "units.images", "units.web_searches",
 	} {
-		options = append(options, ui.Option{Value: string(meter), Label: nounOf(meter)})
+		options = append(options, ui.Option{Value: string(meter), Label: meter.Noun()})
 	}
 	return append(options, ui.Option{Value: otherUnit, Label: "of another unit…"})
 }
@@ -69,6 +72,9 @@ func limitFields(limit policy.Limit) url.Values {
 	}
 	if limit.BatchShare != nil {
 		values.Set("batch_share", fmt.Sprint(*limit.BatchShare, "%"))
+	}
+	if values["channels"] = limit.Channels; limit.Channels != nil && len(limit.Channels) == 0 {
+		values.Set("channels", nowhere)
 	}
 	if limit.AlertAt != nil {
 		values.Set("alert_at", cmp.Or(percentages(limit.AlertAt), "none"))
@@ -128,6 +134,9 @@ func readLimit(v *visit, old policy.Placed) (policy.Placed, []error) {
 	}
 	if limit.Action == policy.ActionDowngrade {
 		limit.DowngradeTo = v.posted.Get("downgrade_to")
+	}
+	if chosen := v.posted["channels"]; len(chosen) > 0 {
+		limit.Channels = slices.DeleteFunc(slices.Clone(chosen), func(name string) bool { return name == nowhere })
 	}
 	limit.AlertAt, err = readPercentages("alert_at", v.typed("alert_at"))
 	note(err)

@@ -160,6 +160,11 @@ func (s *console) renderLimitForm(v *visit, old policy.Placed, preview views.Lim
 	} else if page.Scopes, err = s.scopeOptions(v); err != nil {
 		return err
 	}
+	if old.Plan == "" {
+		if page.Channels, err = s.channelChoices(v); err != nil {
+			return err
+		}
+	}
 	models, err := s.Policy.Models().List(v.ctx, paging.Request{Size: paging.MaxSize})
 	if err != nil {
 		return err

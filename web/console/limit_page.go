@@ -116,7 +116,7 @@ func limitFacts(v *visit, limit policy.Placed) []views.LinkedFact {
 	}
 	facts := []views.LinkedFact{fact("Past the amount", past), fact("Counts", "Calls to "+modelsIn(limit.Models)), fact("In an outage", outage)}
 	if len(limit.AlertAt) > 0 {
-		facts = append(facts, fact("Alert thresholds", percentages(limit.AlertAt)))
+		facts = append(facts, fact("Alert thresholds", percentages(limit.AlertAt)), fact("Alerts go to", audienceOf(limit)))
 	}
 	if limit.BatchShare != nil {
 		facts = append(facts, fact("Batch calls may use", percentages([]int{*limit.BatchShare})))

@@ -3,43 +3,19 @@ package console
 import (
 	"net/url"
 	"strings"
+
+	"github.com/weir/weir/internal/paths"
 )
 
 const operatorPath, mePath = "/operator", "/me"
 
-// dotsMark follows the names "." and "..", which browsers would take out of a path however they were escaped.
-// Any other name's comma is escaped.
-const dotsMark = ","
-
-func isDots(name string) bool { return name == "." || name == ".." }
-
-// pathOf joins segments, any of which may be a name that a user chose.
-func pathOf(base string, segments ...string) string {
-	var path strings.Builder
-	path.WriteString(base)
-	for _, segment := range segments {
-		path.WriteString("/" + url.PathEscape(segment))
-		if isDots(segment) {
-			path.WriteString(dotsMark)
-		}
-	}
-	return path.String()
-}
+var pathOf, withQuery = paths.Join, paths.WithQuery
 
 func tenantPath(name string) string { return pathOf("/t", name) }
 
 // path is an address under the visit's tenant: v.path("teams", name, "edit").
 func (v *visit) path(segments ...string) string {
 	return pathOf(tenantPath(v.tenant.Name), segments...)
-}
-
-// withQuery adds names and values, in turn, to a path.
-func withQuery(path string, pairs ...string) string {
-	query := url.Values{}
-	for i := 0; i < len(pairs); i += 2 {
-		query.Set(pairs[i], pairs[i+1])
-	}
-	return path + "?" + query.Encode()
 }
 
 // localPath returns next if it is a path on this site, and otherwise the fallback.

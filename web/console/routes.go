@@ -3,6 +3,8 @@ package console
 import (
 	"net/http"
 	"slices"
+
+	"github.com/weir/weir/internal/inbox"
 )
 
 const get, post = http.MethodGet, http.MethodPost
@@ -24,7 +26,7 @@ func (s *console) routes() []route {
 
 		s.requestRoutes(),
 
-		s.limitRoutes(),
+		s.limitRoutes(), s.alertRoutes(), s.channelRoutes(), s.inboxRoutes(),
 
 		s.memberRoutes(), s.linkRoutes(), s.accountRoutes(), s.auditRoutes(), s.settingsRoutes(),
 
@@ -34,7 +36,7 @@ func (s *console) routes() []route {
 
 // Pages lists the path of every GET route, with :NAME for each part that varies.
 func Pages() (paths []string) {
-	for _, r := range new(console).routes() {
+	for _, r := range (&console{Deps: Deps{Inbox: new(inbox.Inbox)}}).routes() {
 		if r.method == get {
 			paths = append(paths, r.path)
 		}
@@ -48,6 +50,8 @@ func (s *console) signInRoutes() []route {
 		{post, "/setup", anyone, s.setUp},
 		{get, "/login", anyone, s.showLogin},
 		{post, "/login", anyone, s.signIn},
+		{get, "/forgot", anyone, func(v *visit) error { return s.renderForgot(v, focus{id: forgotForm}) }},
+		{post, "/forgot", anyone, s.forgot},
 		{post, "/logout", anyone, s.signOut},
 		{get, "/", signedIn, s.goHome},
 		{get, "/me", signedIn, s.showMe},

@@ -59,29 +59,8 @@ func setAmount(meter policy.Meter, amount money.Decimal) string {
 	return strings.TrimSuffix(measured(meter, amount).Exact, ".00")
 }
 
-// quantity is an exact amount with its noun: "$500", "1 request", "100,000 tokens".
 func quantity(meter policy.Meter, amount money.Decimal) string {
-	text, noun := setAmount(meter, amount), nounOf(meter)
-	if meter == policy.MeterCost {
-		return text
-	}
-	if text == "1" {
-		noun = strings.TrimSuffix(strings.Replace(noun, "searches", "search", 1), "s")
-	}
-	return text + " " + noun
-}
-
-// nounOf names what a meter counts: "input tokens", "web searches".
-func nounOf(meter policy.Meter) string {
-	unit, _ := meter.Unit()
-	switch meter {
-	case policy.MeterCost:
-		return "dollars"
-	case "units.reasoning":
-		return "reasoning calls"
-	default:
-		return strings.ReplaceAll(unit, "_", " ")
-	}
+	return meter.Quantity(smallest(meter, amount))
 }
 
 // windowOf reads after a quantity. A sliding window is the plain "per minute"; from a day up, the calendar's is.

@@ -1,6 +1,7 @@
 package console
 
 import (
+	"net/http"
 	"net/netip"
 
 	"github.com/labstack/echo/v4"
@@ -10,7 +11,7 @@ import (
 	"github.com/weir/weir/views"
 )
 
-const loginForm, setupForm = "login", "setup"
+const loginForm, setupForm, forgotForm = "login", "setup", "forgot"
 
 func (s *console) showLogin(v *visit) error {
 	if who, err := s.Accounts.Authenticate(v.ctx, v.cookie(sessionCookie)); err == nil {
@@ -24,7 +25,7 @@ func (s *console) renderLogin(v *visit, f focus) error {
 	if err != nil {
 		return err
 	}
-	return f.logged(v.render(f.status(), views.Login(f.form(loginForm, "/login", "email", "password"), needsSetup)))
+	return f.logged(v.render(f.status(), views.Login(f.form(loginForm, "/login", "email", "password"), needsSetup, s.Notify.MailIsOn())))
 }
 
 func (s *console) signIn(v *visit) error {
@@ -41,6 +42,17 @@ func (s *console) signIn(v *visit) error {
 	}
 	v.keep(session)
 	return v.redirect(localPath(v.typed("next"), homeOf(session.Account)))
+}
+
+func (s *console) renderForgot(v *visit, f focus) error {
+	return f.logged(v.render(f.status(), views.Forgot(f.form(forgotForm, "/forgot", "email"), s.Notify.MailIsOn())))
+}
+
+func (s *console) forgot(v *visit) error {
+	if err := s.Accounts.Forgot(v.ctx, v.typed("email"), v.client()); err != nil {
+		return s.renderForgot(v, v.rejected(forgotForm, err))
+	}
+	return v.render(http.StatusOK, views.LinkMailed(v.typed("email")))
 }
 
 func (v *visit) keep(session account.Session) {

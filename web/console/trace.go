@@ -117,7 +117,7 @@ func thenAndNow(r refusal.Refusal, status *enforce.Status) []views.ThenAndNow {
 	left := max(smallest(meter, r.Amount)-money.Sum(smallest(meter, r.Used), smallest(meter, r.Held)), 0)
 	allowed := "Allowed"
 	if meter != policy.MeterCost {
-		allowed += " " + nounOf(meter)
+		allowed += " " + meter.Noun()
 	}
 	return []views.ThenAndNow{
 		row(allowed, r.Amount, now.Amount), row("Used", r.Used, now.Used), row("Held by open calls", r.Held, now.Held),

@@ -13,6 +13,7 @@ import (
 	"github.com/weir/weir/internal/account"
 	"github.com/weir/weir/internal/calendar"
 	"github.com/weir/weir/internal/fault"
+	"github.com/weir/weir/internal/paths"
 	"github.com/weir/weir/internal/policy"
 	"github.com/weir/weir/internal/trace"
 	"github.com/weir/weir/views"
@@ -21,9 +22,9 @@ import (
 
 // visit is one request that has passed its route's guards.
 type visit struct {
-	c     echo.Context
-	ctx   context.Context
-	https bool
+	c               echo.Context
+	ctx             context.Context
+	https, hasInbox bool
 	// account is set unless the route is for anyone.
 	account account.Account
 	// tenant is set under /t/.
@@ -36,7 +37,7 @@ type visit struct {
 
 // param is a name from the path.
 func (v *visit) param(name string) string {
-	if dots := strings.TrimSuffix(v.c.Param(name), dotsMark); isDots(dots) {
+	if dots, ok := paths.Dots(v.c.Param(name)); ok {
 		return dots
 	}
 	return middleware.Param(v.c, name)

@@ -52,7 +52,9 @@ func New(t testing.TB, options ...testenv.Option) *Site {
 // AddNode starts another node, with its settings adjusted.
 func (s *Site) AddNode(adjust ...func(*node.Config)) *Node {
 	s.t.Helper()
+	server := httptest.NewUnstartedServer(nil)
 	config := node.Config{
+		LocalURL:    "http://" + server.Listener.Addr().String(),
 		DatabaseURL: s.DatabaseURL, RedisURL: s.RedisURL, Secret: Secret, OperatorToken: OperatorToken, Clock: s.Clock.Now,
 		// A busy test machine must not look like an outage.
 		RedisTimeout: 30 * time.Second,
@@ -65,7 +67,8 @@ func (s *Site) AddNode(adjust ...func(*node.Config)) *Node {
 	if err != nil {
 		s.t.Fatal(err)
 	}
-	server := httptest.NewServer(opened.Handler)
+	server.Config.Handler = opened.Handler
+	server.Start()
 	s.t.Cleanup(func() {
 		server.Close()
 		opened.Close()

@@ -2,6 +2,7 @@
 package node
 
 import (
+	"cmp"
 	"context"
 	"log/slog"
 	"time"
@@ -12,13 +13,17 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/weir/weir/internal/account"
+	"github.com/weir/weir/internal/alert"
 	"github.com/weir/weir/internal/audit"
 	"github.com/weir/weir/internal/enforce"
 	"github.com/weir/weir/internal/health"
+	"github.com/weir/weir/internal/inbox"
 	"github.com/weir/weir/internal/jobs"
+	"github.com/weir/weir/internal/notify"
 	"github.com/weir/weir/internal/policy"
 	"github.com/weir/weir/internal/refusal"
 	"github.com/weir/weir/internal/report"
+	"github.com/weir/weir/internal/seal"
 	"github.com/weir/weir/web"
 	"github.com/weir/weir/web/admin"
 	"github.com/weir/weir/web/console"
@@ -30,11 +35,23 @@ type Config struct {
 	Secret                string
 	OperatorToken         string
 	PublicURL             string
+	// LocalURL is where this node listens. It starts the links in messages while there is no PublicURL.
+	LocalURL string
+	// Mail is nil when mail is off.
+	Mail         *notify.Mailer
+	WebhookAllow notify.Networks
+	// Inbox is set in the demo, whose console shows it.
+	Inbox *inbox.Inbox
 	// RedisTimeout is zero for the default.
 	RedisTimeout time.Duration
 	// Clock, if set, takes the place of every other clock.
 	Clock func() time.Time
 	Log   *slog.Logger
+}
+
+// NotifySettings are those that messages are sent by.
+func (c Config) NotifySettings() notify.Settings {
+	return notify.Settings{Mail: c.Mail, Allow: c.WebhookAllow, BaseURL: cmp.Or(c.PublicURL, c.LocalURL)}
 }
 
 // Node is one Weir, connected and migrated.
@@ -45,6 +62,8 @@ type Node struct {
 	Accounts *account.Service
 	Reports  *report.Reports
 	Refusals *refusal.Log
+	Alerts   *alert.Service
+	Notify   *notify.Service
 
 	stores *stores
 	jobs   *jobs.Runner
@@ -59,25 +78,37 @@ func Open(ctx context.Context, config Config) (*Node, error) {
 	metrics := prometheus.NewRegistry()
 	metrics.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 
-	pool, now := stores.general, stores.limiter.Now
+	pool, now, box := stores.general, stores.limiter.Now, seal.New(config.Secret)
 	n := &Node{
 		stores: stores, jobs: jobs.NewRunner(pool, config.Log, metrics),
-		Policy: policy.NewStore(pool, stores.limiter, now), Accounts: account.New(pool, now),
+		Policy: policy.NewStore(pool, stores.limiter, box, now), Accounts: account.New(pool, now),
 		Reports: report.New(pool, now), Refusals: refusal.NewLog(pool, config.Log, metrics, now),
 	}
+	n.Notify, err = notify.New(notify.Config{
+		Settings: config.NotifySettings(), Pool: pool, Policy: n.Policy, Box: box, Now: now, Log: config.Log, Metrics: metrics,
+	})
+	if err != nil {
+		stores.close()
+		return nil, err
+	}
+	if n.Notify.MailIsOn() {
+		n.Accounts.Mail = n.Notify.MailLink
+	}
+	n.Alerts = alert.New(alert.Config{Pool: pool, Policy: n.Policy, Reports: n.Reports, Notify: n.Notify, Now: now, Log: config.Log, Metrics: metrics})
 	n.Enforce = enforce.New(enforce.Config{
-		Pool: stores.calls, Limiter: stores.limiter, Refusals: n.Refusals, Secret: config.Secret, Log: config.Log, Metrics: metrics,
+		Pool: stores.calls, Limiter: stores.limiter, Refusals: n.Refusals, Alerts: n.Alerts, Secret: config.Secret, Log: config.Log, Metrics: metrics,
 	})
 	auditLog, checker := audit.NewLog(pool), health.New(pool, stores.limiter)
 	n.Handler = web.New(web.Deps{
 		Log: config.Log, Metrics: metrics,
 		Admin: admin.Deps{
 			OperatorToken: config.OperatorToken, Policy: n.Policy, Audit: auditLog,
-			Reports: n.Reports, Refusals: n.Refusals, Enforce: n.Enforce,
+			Reports: n.Reports, Refusals: n.Refusals, Enforce: n.Enforce, Alerts: n.Alerts, Notify: n.Notify,
 			Accounts: n.Accounts, Health: checker, PublicURL: config.PublicURL,
 		},
 		Console: console.Deps{
 			Accounts: n.Accounts, Policy: n.Policy, Reports: n.Reports, Enforce: n.Enforce, Refusals: n.Refusals, Audit: auditLog,
+			Alerts: n.Alerts, Notify: n.Notify, Inbox: config.Inbox,
 			Health: checker, PublicURL: config.PublicURL, Now: now,
 		},
 	})
@@ -89,9 +120,15 @@ func (n *Node) Run(ctx context.Context) error {
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error { n.Enforce.Run(ctx); return nil })
 	group.Go(func() error { n.Refusals.Run(ctx); return nil })
+	group.Go(func() error { n.Alerts.Run(ctx); return nil })
+	group.Go(func() error { n.Notify.Run(ctx); return nil })
 	group.Go(func() error {
 		return n.jobs.Run(ctx, []jobs.Job{
 			{Name: "close-holds", Every: time.Second, Pass: n.Enforce.CloseDue},
+			{Name: "alerts", Every: 2 * time.Second, Pass: func(ctx context.Context) error {
+				_, err := n.Alerts.CheckThresholds(ctx, n.Enforce.Readings)
+				return err
+			}},
 			{Name: "prune-receipts", Every: 10 * time.Minute, Pass: n.Enforce.PruneReceipts},
 			{Name: "prune-refusals", Every: 10 * time.Minute, Pass: n.Refusals.Prune},
 			{Name: "prune-sessions", Every: 10 * time.Minute, Pass: n.Accounts.Prune},

@@ -21,6 +21,7 @@ tags:
   - {name: Operator, description: "Models, plans and tenants."}
   - {name: Tenant policy, description: For the operator and the tenant's keys with admin access.}
   - {name: Usage, description: "What was used, held and refused."}
+  - {name: Alerts, description: "Channels, what has fired, and its deliveries."}
   - {name: Service, description: "Health, metrics and this document."}
 paths:
   /healthz:

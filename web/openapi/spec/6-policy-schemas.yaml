@@ -93,6 +93,8 @@ components:
           enum: [charge, refund]
           default: charge
           description: What becomes of a reservation that nobody settles or releases.
+        muted_alerts: {type: array, items: {type: string, enum: [forecast, spike]}}
+        weekly_summary: {type: boolean, description: Mails last week's usage on Mondays.}
         disabled: &disabled {$ref: "#/components/schemas/Disabled"}
         created_at: &createdAt {$ref: "#/components/schemas/CreatedAt"}
     Tier:
@@ -197,6 +199,10 @@ components:
           maxItems: 10
           items: {type: integer, minimum: 1, maximum: 1000}
           description: Percentages. By default 50, 80 and 100 for a cost limit with a calendar or total window.
+        channels: &channels
+          type: array
+          items: {type: string}
+          description: Where its alerts go, in place of the default. An empty list sends them nowhere. Not on a plan's limit.
     BundledLimit:
       type: object
       description: A limit of a plan or a tier, which has a name and no scope.
@@ -215,6 +221,7 @@ components:
         downgrade_to: *downgradeTo
         on_outage: *onOutage
         alert_at: *alertAt
+        channels: *channels
     Grant:
       type: object
       description: Raises a calendar limit from starts_at to expires_at, or a total one for good.

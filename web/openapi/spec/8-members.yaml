@@ -74,6 +74,7 @@ paths:
                 additionalProperties: false
                 properties:
                   url: {type: string}
+                  mailed: {type: boolean, description: Whether Weir is also mailing it.}
                   expires_at: {$ref: "#/components/schemas/Time"}
         default: *error
   /admin/v1/tenants/{tenant}/invitations:
@@ -151,3 +152,4 @@ components:
         invited_by: {type: string}
         expires_at: {$ref: "#/components/schemas/Time"}
         url: {type: string, description: In the 201 and nowhere else.}
+        mailed: {type: boolean, description: In the 201; whether Weir is also mailing the link.}

@@ -1,0 +1,165 @@
+// Package alert finds what admins should hear of, records it once, and hands it to notify in the same transaction.
+//
+// Every check may run again, on any node: an alert has a key made of what it is about, and only the first insert of a key wins.
+package alert
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+	"log/slog"
+	"strconv"
+	"time"
+
+	"github.com/jackc/pgx/v5/pgxpool"
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promauto"
+
+	"github.com/weir/weir/db"
+	"github.com/weir/weir/internal/fault"
+	"github.com/weir/weir/internal/money"
+	"github.com/weir/weir/internal/notify"
+	"github.com/weir/weir/internal/paging"
+	"github.com/weir/weir/internal/policy"
+	"github.com/weir/weir/internal/report"
+)
+
+// Type is an alert's kind, and its webhook's type.
+type Type string
+
+const (
+	Threshold Type = "budget.threshold_reached"
+	RunsOut   Type = "budget.running_out"
+	Spike     Type = "spend.spike"
+	Unpriced  Type = "model.unpriced"
+	Summary   Type = "usage.weekly_summary"
+)
+
+// Data is an alert's figures. Each type has some of them.
+type Data struct {
+	Tenant    string        `json:"tenant"`
+	Limit     string        `json:"limit,omitempty"`
+	Subject   string        `json:"subject,omitempty"`
+	Meter     policy.Meter  `json:"meter,omitempty"`
+	Threshold int32         `json:"threshold,omitempty"`
+	Amount    money.Decimal `json:"amount,omitempty"`
+	Used      money.Decimal `json:"used,omitempty"`
+	ResetsAt  *time.Time    `json:"resets_at"`
+	// Refused is set when a refusal raised it, before usage had reached the amount.
+	Refused   bool          `json:"refused,omitempty"`
+	Forecast  *money.Amount `json:"forecast,omitempty"`
+	RunsOutAt *time.Time    `json:"runs_out_at,omitempty"`
+	Spend     *money.Amount `json:"spend,omitempty"`
+	Normal    *money.Amount `json:"normal,omitempty"`
+	From      time.Time     `json:"from,omitzero"`
+	To        time.Time     `json:"to,omitzero"`
+	Model     string        `json:"model,omitempty"`
+	URL       string        `json:"url"`
+}
+
+// Alert is one that has fired.
+type Alert struct {
+	ID    int64     `json:"id"`
+	Type  Type      `json:"type"`
+	At    time.Time `json:"at"`
+	Title string    `json:"title"`
+	// Personal is set for one about a single user, key or run under a limit for each.
+	Personal   bool           `json:"personal"`
+	Data       Data           `json:"data"`
+	Deliveries Tally          `json:"deliveries"`
+	Message    notify.Message `json:"-"`
+}
+
+// Tally counts an alert's deliveries.
+type Tally struct {
+	Delivered int64 `json:"delivered"`
+	Pending   int64 `json:"pending"`
+	Failed    int64 `json:"failed"`
+}
+
+// Config is what a Service stands on.
+type Config struct {
+	Pool    *pgxpool.Pool
+	Policy  *policy.Store
+	Reports *report.Reports
+	Notify  *notify.Service
+	Now     func() time.Time
+	Log     *slog.Logger
+	Metrics prometheus.Registerer
+}
+
+// Service is safe for concurrent use.
+type Service struct {
+	Config
+	queries *db.Queries
+	seen    sightings
+	normals normals
+	fired   *prometheus.CounterVec
+	read    prometheus.Counter
+}
+
+func New(config Config) *Service {
+	with := promauto.With(config.Metrics)
+	return &Service{
+		Config: config, queries: db.New(config.Pool),
+		fired: with.NewCounterVec(prometheus.CounterOpts{Name: "weir_alerts_total", Help: "Alerts that this node recorded, by type."}, []string{"type"}),
+		read:  with.NewCounter(prometheus.CounterOpts{Name: "weir_alert_counters_read_total", Help: "Counters that this node compared with their thresholds."}),
+	}
+}
+
+type key [sha256.Size]byte
+
+func keyOf(tenantID int64, kind Type, parts ...any) key {
+	text, _ := json.Marshal(append([]any{tenantID, kind}, parts...)) // Strings and numbers always encode.
+	return sha256.Sum256(text)
+}
+
+// List pages through a tenant's alerts, or for 0 the operator's, newest first. A nil personal picks both kinds.
+func (s *Service) List(ctx context.Context, tenantID int64, personal *bool, request paging.Request) (paging.Page[Alert], error) {
+	query := db.AlertListParams{TenantID: tenantID, Personal: []bool{false, true}}
+	if personal != nil {
+		query.Personal = []bool{*personal}
+	}
+	return s.list(ctx, query, request)
+}
+
+// Get takes the id as it is written in an address.
+func (s *Service) Get(ctx context.Context, tenantID int64, id string) (Alert, error) {
+	missing := fault.New(fault.NotFound, "There is no such alert.")
+	number, err := strconv.ParseInt(id, 10, 64)
+	if err != nil || number == 0 {
+		return Alert{}, missing
+	}
+	page, err := s.list(ctx, db.AlertListParams{TenantID: tenantID, Personal: []bool{false, true}, ID: number}, paging.Request{})
+	if err != nil || len(page.Items) == 0 {
+		return Alert{}, fault.First(err, missing)
+	}
+	return page.Items[0], nil
+}
+
+func (s *Service) list(ctx context.Context, query db.AlertListParams, request paging.Request) (paging.Page[Alert], error) {
+	place := func(a Alert) paging.Moment[int64] { return paging.Moment[int64]{At: a.At, ID: a.ID} }
+	return paging.Newest(request, place, func(before paging.Moment[int64], size int32) ([]Alert, error) {
+		query.BeforeAt, query.BeforeID, query.Size = before.At, before.ID, size
+		rows, err := s.queries.AlertList(ctx, query)
+		alerts := make([]Alert, len(rows))
+		for i, row := range rows {
+			a := Alert{
+				ID: row.Alert.ID, Type: Type(row.Alert.Type), At: row.Alert.At.UTC(), Personal: row.Alert.Personal,
+				Deliveries: Tally{row.Delivered, row.Pending, row.Failed},
+			}
+			err = fault.First(err, json.Unmarshal(row.Alert.Data, &a.Data), json.Unmarshal(row.Alert.Message, &a.Message))
+			a.Title = a.Message.Title
+			alerts[i] = a
+		}
+		return alerts, err
+	})
+}
+
+// Prune is one bounded pass that deletes old alerts and deliveries.
+func (s *Service) Prune(ctx context.Context) (summary string, _ error) {
+	deliveries, deliveriesErr := s.Notify.Prune(ctx)
+	alerts, err := s.queries.AlertsPrune(ctx, db.AlertsPruneParams{Now: s.Now(), Most: 20_000})
+	return fmt.Sprintf("Alerts deleted: %d. Deliveries deleted: %d.", alerts, deliveries), fault.First(deliveriesErr, err)
+}

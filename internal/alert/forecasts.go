@@ -1,0 +1,76 @@
+package alert
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/weir/weir/db"
+	"github.com/weir/weir/internal/fault"
+	"github.com/weir/weir/internal/ledger"
+	"github.com/weir/weir/internal/notify"
+	"github.com/weir/weir/internal/policy"
+	"github.com/weir/weir/internal/report"
+	"github.com/weir/weir/internal/rules"
+)
+
+// ForecastEvery is how often CheckForecasts is to run. Each pass looks back twice as far, so a late one misses nothing.
+const ForecastEvery = ledger.Quarter
+
+// CheckForecasts looks at the budgets that were lately spent from.
+func (s *Service) CheckForecasts(ctx context.Context, read Reader) (summary string, _ error) {
+	now := s.Now()
+	since := now.Add(-2 * ForecastEvery).Truncate(ledger.Quarter)
+	heads, err := s.queries.AlertTenantsSpending(ctx, since)
+	var done tally
+	for _, head := range heads {
+		callers, failure := s.queries.AlertRecentCallers(ctx, db.AlertRecentCallersParams{TenantID: head.TenantID, Since: since})
+		activities := make([]Activity, len(callers))
+		for i, c := range callers {
+			activities[i] = Activity{rules.Caller{Team: c.Team, User: c.UserName, Key: c.KeyName}, c.Model, now}
+		}
+		readings, unread := read(ctx, Head(head), activities)
+		readings = slices.DeleteFunc(readings, func(r Reading) bool {
+			return r.Personal() || r.Shape.Meter != policy.MeterCost || r.Shape.Window != policy.WindowCalendar
+		})
+		err = fault.First(err, failure, unread)
+		for some := range slices.Chunk(readings, 100) {
+			fired, failure := s.forecast(ctx, head.TenantID, some)
+			done, err = tally{done.counters + len(some), done.fired + fired}, fault.First(err, failure)
+		}
+	}
+	return done.String(), err
+}
+
+func (s *Service) forecast(ctx context.Context, tenantID int64, readings []Reading) (int, error) {
+	budgets := make([]report.Budget, len(readings))
+	for i, r := range readings {
+		data := r.data()
+		limit := policy.Limit{Meter: r.Shape.Meter, Window: r.Shape.Window, Per: r.Shape.Per, Models: r.Shape.Models}
+		budgets[i] = report.Budget{Limit: limit, Subject: r.Subject, Amount: data.Amount, Used: data.Used, ResetsAt: data.ResetsAt}
+	}
+	forecasts, err := s.Reports.Forecasts(ctx, tenantID, budgets)
+	if err != nil {
+		return 0, err
+	}
+	var candidates []candidate
+	for i, forecast := range forecasts {
+		if forecast.RunsOutAt == nil {
+			continue
+		}
+		r := &readings[i]
+		c := r.candidate(RunsOut, 0)
+		c.write = func(ctx context.Context, t *tenant) (Data, notify.Message, bool) {
+			data, m := r.data(), s.counterMessage(ctx, t, r)
+			data.Forecast, data.RunsOutAt = forecast.Spend, forecast.RunsOutAt
+			day := func(at time.Time) string { return at.In(t.days.Zone).Format("Jan 2") }
+			m.Title, m.Tone = fmt.Sprintf("%s is on course to run out of its %s around %s", t.who(r.Subject), r.allowance(), day(*forecast.RunsOutAt)), notify.Warn
+			m.Lead = fmt.Sprintf("At its usual pace it would spend %s of %s by %s. Past that, %s.",
+				forecast.Spend.Short(), r.Shape.Meter.Quantity(r.Amount), day(r.Period.End), r.consequence())
+			return data, m, true
+		}
+		candidates = append(candidates, c)
+	}
+	return s.record(ctx, candidates)
+}

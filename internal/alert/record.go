@@ -1,0 +1,209 @@
+package alert
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/weir/weir/db"
+	"github.com/weir/weir/internal/calendar"
+	"github.com/weir/weir/internal/fault"
+	"github.com/weir/weir/internal/notify"
+	"github.com/weir/weir/internal/paging"
+	"github.com/weir/weir/internal/policy"
+)
+
+// recordAtOnce bounds one transaction.
+const recordAtOnce = 200
+
+// candidate is an alert unless one with its key has fired.
+type candidate struct {
+	key      key
+	tenantID int64
+	kind     Type
+	at       time.Time
+	// ends is when its period does. It is zero for one that never does.
+	ends time.Time
+	route
+	// write is called only for a new alert. It returns false if there turns out to be nothing to say.
+	write func(ctx context.Context, t *tenant) (Data, notify.Message, bool)
+}
+
+// route says who hears of an alert. The zero one is every channel, and the admins by mail.
+type route struct {
+	// channels, unless it is nil, takes the place of everything else.
+	channels []string
+	// personal goes to webhooks, and by mail to the user if there is one.
+	personal bool
+	user     string
+	mailOnly bool
+	operator bool
+}
+
+// tenant is what alerts need to know of one.
+type tenant struct {
+	id          int64
+	name, title string
+	days        calendar.Calendar
+	channels    []policy.Channel
+}
+
+// record fires those of the candidates that have not fired, in their order, and says how many.
+func (s *Service) record(ctx context.Context, candidates []candidate) (fired int, _ error) {
+	var failures []error
+	for chunk := range slices.Chunk(candidates, 10*recordAtOnce) {
+		keys := make([][]byte, len(chunk))
+		for i := range chunk {
+			keys[i] = chunk[i].key[:]
+		}
+		found, err := s.queries.AlertKeysKnown(ctx, keys)
+		if err != nil {
+			return fired, err
+		}
+		known, fresh := map[key]bool{}, map[int64][]candidate{}
+		for _, k := range found {
+			known[key(k)] = true
+		}
+		for _, c := range chunk {
+			if !known[c.key] {
+				known[c.key], fresh[c.tenantID] = true, append(fresh[c.tenantID], c)
+			}
+		}
+		for tenantID, all := range fresh {
+			for some := range slices.Chunk(all, recordAtOnce) {
+				n, err := s.fire(ctx, tenantID, some)
+				fired, failures = fired+n, append(failures, err)
+			}
+		}
+	}
+	return fired, fault.First(failures...)
+}
+
+func (s *Service) fire(ctx context.Context, tenantID int64, candidates []candidate) (int, error) {
+	t, err := s.tenant(ctx, tenantID)
+	if errors.Is(err, pgx.ErrNoRows) {
+		return 0, nil
+	}
+	if err != nil {
+		return 0, err
+	}
+	book, err := s.addressBook(ctx, tenantID, candidates)
+	if err != nil {
+		return 0, err
+	}
+	// The words come first, since they take reports, which must not wait inside a transaction.
+	var (
+		rows     []db.AlertInsertParams
+		outgoing []notify.Outgoing
+	)
+	for _, c := range candidates {
+		if data, message, ok := c.write(ctx, t); ok {
+			data.Tenant, data.URL, message.About = t.name, message.URL, t.title
+			row, out := c.prepare(data, message)
+			out.Channels, out.Emails = c.channelsAmong(t.channels), book.emailsFor(c.route)
+			rows, outgoing = append(rows, row), append(outgoing, out)
+		}
+	}
+
+	var won []notify.Outgoing
+	err = pgx.BeginFunc(ctx, s.Pool, func(tx pgx.Tx) (err error) {
+		for i, out := range outgoing {
+			if out.AlertID, err = db.New(tx).AlertInsert(ctx, rows[i]); err == nil {
+				won = append(won, out)
+			} else if !errors.Is(err, pgx.ErrNoRows) {
+				return err
+			}
+		}
+		return s.Notify.Enqueue(ctx, tx, won...)
+	})
+	if err != nil {
+		return 0, err
+	}
+	for _, out := range won {
+		s.fired.WithLabelValues(out.Event.Type).Inc()
+	}
+	return len(won), nil
+}
+
+func (c *candidate) prepare(data Data, message notify.Message) (db.AlertInsertParams, notify.Outgoing) {
+	at := c.at.UTC().Truncate(time.Second)
+	row := db.AlertInsertParams{Key: c.key[:], TenantID: c.tenantID, Type: string(c.kind), At: at, Personal: c.personal}
+	if c.operator {
+		row.TenantID = 0
+	}
+	if !c.ends.IsZero() {
+		row.ForgetAt = new(c.ends.Add(notify.Kept))
+	}
+	message.Why = cmp.Or(message.Why, "You are an admin of "+message.About+", or on one of its alert channels. Its admins choose both in Weir.")
+	// Both are plain data.
+	row.Data, _ = json.Marshal(data)
+	row.Message, _ = json.Marshal(message)
+	if c.personal && c.channels == nil {
+		// The reader is a user, who cannot open the console.
+		message.Action, message.URL, message.Why = "", "", "You get this because the limit counts your own use."
+	}
+	return row, notify.Outgoing{TenantID: row.TenantID, Event: notify.Event{Type: row.Type, Timestamp: at, Data: data}, Message: message, Bulk: c.personal}
+}
+
+func (s *Service) tenant(ctx context.Context, id int64) (*tenant, error) {
+	row, err := s.queries.TenantByID(ctx, id)
+	if err != nil {
+		return nil, err
+	}
+	zone, zoneErr := calendar.LoadZone(row.TimeZone)
+	channels, err := s.Policy.Channels(id).List(ctx, paging.Request{Size: policy.MaxChannels})
+	t := &tenant{id: id, name: row.Name, title: cmp.Or(row.DisplayName, row.Name), days: calendar.Calendar{Zone: zone}, channels: channels.Items}
+	return t, fault.First(zoneErr, err)
+}
+
+func (r route) channelsAmong(all []policy.Channel) []policy.Channel {
+	return slices.DeleteFunc(slices.Clone(all), func(c policy.Channel) bool {
+		switch {
+		case c.Disabled || r.operator:
+			return true
+		case r.channels != nil:
+			return !slices.Contains(r.channels, c.Name)
+		default:
+			return r.personal && c.Type != policy.ChannelWebhook || r.mailOnly && c.Type != policy.ChannelEmail
+		}
+	})
+}
+
+// addressBook has the addresses that some alerts need.
+type addressBook struct {
+	admins, operators []string
+	users             map[string][]string
+}
+
+func (s *Service) addressBook(ctx context.Context, tenantID int64, candidates []candidate) (book addressBook, _ error) {
+	var names []string
+	for _, c := range candidates {
+		names = append(names, c.user)
+	}
+	admins, adminsErr := s.queries.AccountEmailsOfAdmins(ctx, tenantID)
+	operators, operatorsErr := s.queries.AccountEmailsOfAdmins(ctx, 0)
+	users, usersErr := s.queries.AlertUserEmails(ctx, db.AlertUserEmailsParams{TenantID: tenantID, Names: names})
+	book = addressBook{admins, operators, map[string][]string{}}
+	for _, user := range users {
+		book.users[user.Name] = []string{user.Email}
+	}
+	return book, fault.First(adminsErr, operatorsErr, usersErr)
+}
+
+func (b addressBook) emailsFor(r route) []string {
+	switch {
+	case r.channels != nil:
+		return nil
+	case r.operator:
+		return b.operators
+	case r.personal:
+		return b.users[r.user]
+	default:
+		return b.admins
+	}
+}

@@ -1,0 +1,75 @@
+package alert
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/weir/weir/internal/calendar"
+	"github.com/weir/weir/internal/fault"
+	"github.com/weir/weir/internal/money"
+	"github.com/weir/weir/internal/notify"
+	"github.com/weir/weir/internal/paths"
+	"github.com/weir/weir/internal/policy"
+	"github.com/weir/weir/internal/report"
+)
+
+// summaryAfter the week's end, Monday morning has come and late calls have settled.
+const summaryAfter = 8 * time.Hour
+
+// SendSummaries mails last week's usage to the tenants that ask for it and have not had it.
+func (s *Service) SendSummaries(ctx context.Context) (summary string, _ error) {
+	tenants, err := s.queries.AlertSummaryTenants(ctx)
+	var candidates []candidate
+	for _, row := range tenants {
+		zone, failure := calendar.LoadZone(row.TimeZone)
+		if failure != nil {
+			return "", failure
+		}
+		days := calendar.Calendar{Zone: zone}
+		week := days.Shift(days.Period(calendar.Week, s.Now().Add(-summaryAfter)), -1)
+		candidates = append(candidates, candidate{
+			key: keyOf(row.ID, Summary, week.Start.In(zone).Format(time.DateOnly)), tenantID: row.ID, kind: Summary, at: s.Now(), ends: week.End, route: route{mailOnly: true},
+			write: func(ctx context.Context, t *tenant) (Data, notify.Message, bool) {
+				data, message, failure := s.summary(ctx, t, week)
+				err = fault.First(err, failure)
+				return data, message, failure == nil && message.Title != ""
+			},
+		})
+	}
+	sent, failure := s.record(ctx, candidates)
+	return fmt.Sprintf("Summaries: %d.", sent), fault.First(err, failure)
+}
+
+// summary has no title if there were no calls in the week, nor in the one before.
+func (s *Service) summary(ctx context.Context, t *tenant, week calendar.Period) (Data, notify.Message, error) {
+	within := report.Range{From: week.Start, To: week.End}
+	total, totalErr := s.Reports.Total(ctx, t.id, within, report.Filter{})
+	before, err := s.Reports.Total(ctx, t.id, report.Range{From: t.days.Shift(week, -1).Start, To: week.Start}, report.Filter{})
+	if err = fault.First(totalErr, err); err != nil || total.Requests+before.Requests == 0 {
+		return Data{}, notify.Message{}, err
+	}
+	first, last := week.Start.In(t.days.Zone), week.End.Add(-1).In(t.days.Zone)
+	return Data{Spend: &total.Cost, From: week.Start.UTC(), To: week.End.UTC()}, notify.Message{
+		Title: fmt.Sprintf("%s spent from %s to %s", total.Cost.Short(), first.Format("Jan 2"), last.Format("Jan 2")), Tone: notify.Calm,
+		Lead: comparison(total.Cost, before.Cost),
+		Facts: []notify.Fact{
+			{Label: "Calls", Value: policy.MeterRequests.Quantity(total.Requests)}, {Label: "Tokens", Value: policy.MeterTokens.Quantity(total.TotalTokens)},
+			{Label: "Saved by caching", Value: total.CacheSavings.Short()},
+		},
+		Lists: s.spenders(ctx, t, "tenant", nil, within), Action: "Explore the week",
+		URL: paths.WithQuery(s.Notify.Link("t", t.name, "usage"), "from", first.Format(time.DateOnly), "through", last.Format(time.DateOnly)),
+		Why: "The admins of " + t.title + " turned on this weekly summary, on its Alerts page in Weir.",
+	}, nil
+}
+
+func comparison(now, before money.Amount) string {
+	switch {
+	case now > before:
+		return fmt.Sprintf("That is %s more than the %s of the week before.", (now - before).Short(), before.Short())
+	case now < before:
+		return fmt.Sprintf("That is %s less than the %s of the week before.", (before - now).Short(), before.Short())
+	default:
+		return "That is the same as the week before."
+	}
+}

@@ -1,0 +1,116 @@
+package alert
+
+import (
+	"context"
+	"fmt"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/weir/weir/db"
+	"github.com/weir/weir/internal/fault"
+	"github.com/weir/weir/internal/policy"
+	"github.com/weir/weir/internal/rules"
+)
+
+const (
+	// A tenant's turn covers so many entries and edits. The rest wait until the other tenants have had theirs.
+	turnSize = 20_000
+	// batchSize bounds the entries and edits that are in memory together.
+	batchSize = 50_000
+	// backlogTime is how long a pass goes on with backlogs before it leaves them to the next.
+	backlogTime = 2 * time.Second
+	// readAtOnce lets tenants share trips to Redis.
+	readAtOnce = 16
+)
+
+// turn is the part of a tenant's ledger and policy to check: after Checked, and through the other.
+type turn = db.AlertCursorsBehindRow
+
+// tally is what a pass did.
+type tally struct{ counters, fired int }
+
+func (t tally) String() string {
+	return fmt.Sprintf("Counters read: %d. Alerts: %d.", t.counters, t.fired)
+}
+
+// CheckThresholds reads the counters that entries and edits have touched since the last pass, and no others.
+func (s *Service) CheckThresholds(ctx context.Context, read Reader) (summary string, err error) {
+	var done tally
+	for began, more := time.Now(), true; more && err == nil && time.Since(began) < backlogTime; {
+		var behind []turn
+		behind, err = s.queries.AlertCursorsBehind(ctx)
+		more = false
+		for first, changes, i := 0, int64(0), 0; i < len(behind); i++ {
+			t, whole := &behind[i], behind[i]
+			t.LastEntry, t.PolicyVersion = min(t.LastEntry, t.CheckedEntry+turnSize), min(t.PolicyVersion, t.CheckedVersion+turnSize)
+			more, changes = more || *t != whole, changes+t.LastEntry-t.CheckedEntry+t.PolicyVersion-t.CheckedVersion
+			if changes >= batchSize || i == len(behind)-1 {
+				err, first, changes = fault.First(err, s.checkTurns(ctx, read, behind[first:i+1], &done)), i+1, 0
+			}
+		}
+	}
+	return done.String(), err
+}
+
+// checkTurns moves a tenant's cursor only after its alerts are recorded, so a crash repeats work and loses none.
+func (s *Service) checkTurns(ctx context.Context, read Reader, turns []turn, done *tally) error {
+	activities, err := s.activitiesIn(ctx, turns)
+	if err != nil {
+		return err
+	}
+	var (
+		group    errgroup.Group
+		mu       sync.Mutex
+		readings []Reading
+		cursors  db.AlertCursorsAdvanceParams
+	)
+	group.SetLimit(readAtOnce)
+	for _, t := range turns {
+		group.Go(func() error {
+			found, err := read(ctx, Head{t.TenantID, t.LastEntry, t.PolicyVersion}, activities[t.TenantID])
+			if err != nil {
+				return err
+			}
+			mu.Lock()
+			defer mu.Unlock()
+			readings, cursors.TenantIds = append(readings, found...), append(cursors.TenantIds, t.TenantID)
+			cursors.LastEntries, cursors.PolicyVersions = append(cursors.LastEntries, t.LastEntry), append(cursors.PolicyVersions, t.PolicyVersion)
+			return nil
+		})
+	}
+	unread := group.Wait()
+	s.read.Add(float64(len(readings)))
+	fired, err := s.Record(ctx, readings)
+	done.counters, done.fired = done.counters+len(readings), done.fired+fired
+	if err == nil {
+		err = s.queries.AlertCursorsAdvance(ctx, cursors)
+	}
+	return fault.First(err, unread)
+}
+
+func (s *Service) activitiesIn(ctx context.Context, turns []turn) (map[int64][]Activity, error) {
+	activities, now := map[int64][]Activity{}, s.Now()
+	var stretches db.AlertCallersParams
+	for _, t := range turns {
+		stretches.TenantIds = append(stretches.TenantIds, t.TenantID)
+		stretches.Afters, stretches.Throughs = append(stretches.Afters, t.CheckedEntry), append(stretches.Throughs, t.LastEntry)
+		if t.PolicyVersion <= t.CheckedVersion {
+			continue
+		}
+		edited, err := s.queries.AlertEditedSubjects(ctx, db.AlertEditedSubjectsParams{TenantID: t.TenantID, After: t.CheckedVersion, Through: t.PolicyVersion})
+		if err != nil {
+			return nil, err
+		}
+		for _, e := range edited {
+			activities[t.TenantID] = append(activities[t.TenantID], Activity{Caller: rules.CallerFor(policy.ScopeKind(e.Kind), e.Name), At: now})
+		}
+	}
+	calls, err := s.queries.AlertCallers(ctx, stretches)
+	for _, c := range calls {
+		caller := rules.Caller{Team: c.Team, User: c.UserName, Key: c.KeyName, Tier: c.Tier, Run: c.Run}
+		activities[c.TenantID] = append(activities[c.TenantID], Activity{caller, c.Model, c.Minute})
+	}
+	return activities, err
+}

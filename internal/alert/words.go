@@ -1,0 +1,159 @@
+package alert
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"math"
+	"strings"
+	"time"
+
+	"github.com/weir/weir/internal/calendar"
+	"github.com/weir/weir/internal/ledger"
+	"github.com/weir/weir/internal/money"
+	"github.com/weir/weir/internal/notify"
+	"github.com/weir/weir/internal/paging"
+	"github.com/weir/weir/internal/paths"
+	"github.com/weir/weir/internal/policy"
+	"github.com/weir/weir/internal/report"
+)
+
+const (
+	spendersShown = 5
+	// After spendersTimeout an alert goes without its top spenders, rather than late.
+	spendersTimeout = 3 * time.Second
+)
+
+func (t *tenant) moment(at time.Time) string {
+	return at.In(t.days.Zone).Format("Mon, Jan 2, 15:04 MST")
+}
+
+// who writes a subject to start a sentence: "Team ml".
+func (t *tenant) who(subject string) string {
+	kind, name, named := strings.Cut(subject, ":")
+	if !named {
+		return t.title
+	}
+	return strings.ToUpper(kind[:1]) + kind[1:] + " " + name
+}
+
+// allowance names the limit after "its": "monthly budget", "daily allowance of tokens".
+func (r *Reading) allowance() string {
+	how := ""
+	if r.Shape.Window == policy.WindowCalendar {
+		how = map[calendar.Unit]string{calendar.Hour: "hourly ", calendar.Day: "daily ", calendar.Week: "weekly ", calendar.Month: "monthly "}[calendar.Unit(r.Shape.Per)]
+	}
+	switch {
+	case r.Shape.Meter == policy.MeterCost:
+		return how + "budget"
+	case r.Shape.IsQuota():
+		return how + "allowance of " + r.Shape.Meter.Noun()
+	default:
+		return how + "limit on " + r.Shape.Meter.Noun()
+	}
+}
+
+func (r *Reading) figure(amount int64) string {
+	if r.Shape.Meter == policy.MeterCost {
+		return money.Amount(amount).Short()
+	}
+	return r.Shape.Meter.Quantity(amount)
+}
+
+// consequence says what happens past the amount.
+func (r *Reading) consequence() string {
+	switch r.Limit.Action {
+	case policy.ActionDowngrade:
+		return "calls move to " + r.Limit.DowngradeTo
+	case policy.ActionObserve:
+		return "calls still go through, since this limit only observes"
+	default:
+		return "calls are refused"
+	}
+}
+
+func (s *Service) thresholdMessage(ctx context.Context, t *tenant, r *Reading, percent int32) notify.Message {
+	m, who := s.counterMessage(ctx, t, r), t.who(r.Subject)
+	m.Title = fmt.Sprintf("%s has used %d%% of its %s", who, percent, r.allowance())
+	m.Lead = fmt.Sprintf("It has used %s of %s. Past that, %s.", r.figure(r.Used), r.Shape.Meter.Quantity(r.Amount), r.consequence())
+	switch {
+	case !r.Reached(percent):
+		m.Title, m.Tone = fmt.Sprintf("%s has run out of its %s", who, r.allowance()), notify.Danger
+		m.Lead = fmt.Sprintf("The %s that is left was too little for a call. When they do not fit, %s.", r.figure(r.Amount-r.Used), r.consequence())
+	case percent >= 100:
+		m.Tone = notify.Danger
+	case percent >= 80:
+		m.Tone = notify.Warn
+	}
+	return m
+}
+
+// counterMessage is what every message about a counter has.
+func (s *Service) counterMessage(ctx context.Context, t *tenant, r *Reading) notify.Message {
+	m := notify.Message{
+		Tone: notify.Calm, Percent: int(math.Min(100*float64(r.Used)/float64(r.Amount), 100)),
+		Action: "Open the limit", URL: s.Notify.Link("t", t.name, "budgets", r.Limit.Name),
+		Facts: []notify.Fact{
+			{Label: "Used", Value: r.figure(r.Used)}, {Label: "Allowed", Value: r.figure(r.Amount)}, {Label: "Left", Value: r.figure(max(r.Amount-r.Used, 0))},
+		},
+	}
+	within := r.Period
+	switch r.Shape.Window {
+	case policy.WindowCalendar:
+		m.Facts = append(m.Facts, notify.Fact{Label: "Resets", Value: t.moment(r.Period.End)})
+	case policy.WindowTotal:
+		m.Facts, within = append(m.Facts, notify.Fact{Label: "Resets", Value: "Never"}), ledger.AllTime()
+	}
+	m.Facts = append(m.Facts, notify.Fact{Label: "Limit", Value: r.Limit.Name})
+	if kind, name, _ := strings.Cut(r.Subject, ":"); r.Limit.Subject == "" && kind == string(r.Shape.Kind) && name != "" {
+		m.URL = paths.WithQuery(m.URL, "subject", name)
+	}
+	if r.Shape.Window == policy.WindowCalendar || r.Shape.Window == policy.WindowTotal {
+		m.Action = "Review, or grant more"
+		if !r.Personal() {
+			m.Lists = s.spenders(ctx, t, r.Subject, r.Shape.Models, report.Range{From: within.Start, To: earliest(within.End, r.At.Add(time.Millisecond))})
+		}
+	}
+	return m
+}
+
+func earliest(a, b time.Time) time.Time {
+	if b.Before(a) {
+		return b
+	}
+	return a
+}
+
+// spenders lists who within a subject spent most. For a limit on some models, it lists those models.
+func (s *Service) spenders(ctx context.Context, t *tenant, subject string, models policy.Globs, within report.Range) (lists []notify.List) {
+	ctx, cancel := context.WithTimeout(ctx, spendersTimeout)
+	defer cancel()
+	query := report.Query{Range: within, Sort: report.Cost, PageSize: spendersShown}
+	groups := []report.Dimension{report.Team, report.User}
+	if kind, name, named := strings.Cut(subject, ":"); named {
+		query.Filter, groups = query.With(report.Dimension(kind), name), []report.Dimension{report.User, report.Model}
+		if kind == string(policy.ScopeUser) {
+			groups = groups[1:]
+		}
+	}
+	if len(models) > 0 {
+		groups, query.PageSize = []report.Dimension{report.Model}, paging.MaxSize
+	}
+	for _, group := range groups {
+		query.GroupBy = []report.Dimension{group}
+		usage, err := s.Reports.Usage(ctx, t.id, query)
+		if err != nil {
+			s.Log.Warn("an alert goes without its top spenders", "tenant_id", t.id, "error", err)
+		}
+		list, named := notify.List{Title: "Top " + string(group) + "s"}, false
+		for _, row := range usage.Rows {
+			if name := row.Label(group); len(list.Rows) < spendersShown && row.Cost > 0 && models.Match(name) {
+				list.Rows, named = append(list.Rows, notify.Fact{Label: cmp.Or(name, "No "+string(group)), Value: row.Cost.Short()}), named || name != ""
+			}
+		}
+		if named {
+			lists = append(lists, list)
+		}
+	}
+	return lists
+}

@@ -1,0 +1,48 @@
+package demo
+
+import (
+	"context"
+	"log/slog"
+	"time"
+
+	"github.com/weir/weir/internal/alert"
+	"github.com/weir/weir/internal/calendar"
+	"github.com/weir/weir/internal/notify"
+	"github.com/weir/weir/internal/report"
+	"github.com/weir/weir/internal/seal"
+)
+
+// keepCrossings keeps those of periods that are still running, and of single users' those of the last few days.
+func (t *tenant) keepCrossings(readings []alert.Reading) {
+	for _, r := range readings {
+		if r.TenantID = t.ID; r.Period.End.IsZero() || r.Period.End.After(t.history.End) || r.Personal() && r.At.After(t.daysAgo(7, 0)) {
+			t.crossings = append(t.crossings, r)
+		}
+	}
+}
+
+func (s *stage) alerts() (*alert.Service, error) {
+	now, quiet := func() time.Time { return s.now }, slog.New(slog.DiscardHandler)
+	post, err := notify.New(notify.Config{Settings: s.options.Notify, Pool: s.pool, Policy: s.policy, Box: seal.New(s.options.Secret), Now: now, Log: quiet})
+	return alert.New(alert.Config{Pool: s.pool, Policy: s.policy, Reports: report.New(s.pool, now), Notify: post, Now: now, Log: quiet}), err
+}
+
+// raiseAlerts records the story's alerts at their own times. The first node to start delivers them.
+func (s *stage) raiseAlerts(ctx context.Context, tenants []*tenant) error {
+	alerts, err := s.alerts()
+	for _, t := range tenants {
+		if err == nil {
+			_, err = alerts.Record(ctx, t.crossings)
+		}
+		if err == nil && !t.spikeAt.IsZero() {
+			s.now = t.spikeAt
+			_, err = alerts.CheckSpikes(ctx)
+		}
+		if err == nil && t.WeeklySummary {
+			const morning = 8 * time.Hour
+			s.now = t.days.Period(calendar.Week, s.options.Now.Add(-morning)).Start.Add(morning)
+			_, err = alerts.SendSummaries(ctx)
+		}
+	}
+	return err
+}

@@ -1,0 +1,93 @@
+-- Tenant 0 is the operator.
+
+-- name: AlertKeysKnown :many
+SELECT key FROM alerts WHERE key = ANY(@keys::bytea[]);
+
+-- name: AlertInsert :one
+INSERT INTO alerts (key, tenant_id, type, at, personal, data, message, forget_at)
+VALUES (@key, nullif(@tenant_id::bigint, 0), @type, @at, @personal, @data, @message, @forget_at)
+ON CONFLICT (key) DO NOTHING RETURNING id;
+
+-- name: AlertList :many
+SELECT sqlc.embed(alerts), d.delivered, d.pending, d.failed FROM alerts, LATERAL (
+    SELECT count(*) FILTER (WHERE status = 'delivered') AS delivered, count(*) FILTER (WHERE status = 'pending') AS pending,
+        count(*) FILTER (WHERE status = 'failed') AS failed
+    FROM deliveries WHERE alert_id = alerts.id
+) AS d
+WHERE coalesce(alerts.tenant_id, 0) = @tenant_id::bigint AND personal = ANY(@personal::boolean[]) AND (@id::bigint = 0 OR alerts.id = @id::bigint)
+  AND (at, alerts.id) < (@before_at::timestamptz, @before_id::bigint)
+ORDER BY at DESC, alerts.id DESC LIMIT @size;
+
+-- name: AlertCountUnpriced :one
+SELECT count(*) FROM alerts WHERE coalesce(tenant_id, 0) = 0 AND NOT personal AND at >= @since AND data ->> 'tenant' = @tenant::text;
+
+-- name: AlertsPrune :execrows
+DELETE FROM alerts WHERE id IN (SELECT old.id FROM alerts AS old WHERE old.forget_at < @now::timestamptz LIMIT @most);
+
+-- name: AlertUserEmails :many
+SELECT name, email FROM users WHERE tenant_id = @tenant_id AND name = ANY(@names::text[]) AND email <> '' AND NOT disabled;
+
+-- name: AlertCursorsBehind :many
+SELECT h.tenant_id, h.last_entry, h.policy_version,
+    coalesce(c.last_entry, 0)::bigint AS checked_entry, coalesce(c.policy_version, 0)::bigint AS checked_version
+FROM heads AS h JOIN tenants AS t ON t.id = h.tenant_id LEFT JOIN alert_cursors AS c ON c.tenant_id = h.tenant_id
+WHERE h.last_entry > coalesce(c.last_entry, 0) OR h.policy_version > coalesce(c.policy_version, 0);
+
+-- name: AlertCursorsAdvance :exec
+INSERT INTO alert_cursors AS c (tenant_id, last_entry, policy_version)
+SELECT unnest(@tenant_ids::bigint[]), unnest(@last_entries::bigint[]), unnest(@policy_versions::bigint[])
+ON CONFLICT (tenant_id) DO UPDATE SET
+    last_entry = greatest(c.last_entry, excluded.last_entry), policy_version = greatest(c.policy_version, excluded.policy_version);
+
+-- name: AlertCallers :many
+-- Who made the calls of a stretch of each tenant's ledger. Every calendar period is made of whole minutes.
+SELECT s.tenant_id::bigint AS tenant_id, e.team, e.user_name, e.key_name, e.tier, e.run, e.model, e.minute::timestamptz AS minute FROM (
+    SELECT unnest(@tenant_ids::bigint[]) AS tenant_id, unnest(@afters::bigint[]) AS after, unnest(@throughs::bigint[]) AS through
+) AS s, LATERAL (
+    SELECT DISTINCT team, user_name, key_name, tier, run, model, date_bin('1 minute', at, 'epoch') AS minute
+    FROM entries WHERE entries.tenant_id = s.tenant_id AND seq > s.after AND seq <= s.through AND (requests > 0 OR step > 0)
+) AS e;
+
+-- name: AlertEditedSubjects :many
+-- Whose counters the edits between two versions may have put past a threshold. A limit for each user or key
+-- is left to their next calls, and a user who has never called has nothing to count.
+WITH changed AS (
+    SELECT kind, name FROM policy_changes WHERE policy_changes.tenant_id = @tenant_id AND version > @after AND version <= @through
+), edited AS (
+    SELECT l.scope_kind, l.subject FROM changed AS c JOIN limits AS l ON l.tenant_id = @tenant_id AND l.name = c.name
+    WHERE c.kind = 'limit' AND cardinality(l.alert_at) > 0
+    UNION SELECT 'tenant', '' FROM changed WHERE changed.kind = 'tenant'
+)
+SELECT e.scope_kind::text AS kind, e.subject::text AS name FROM edited AS e
+WHERE e.scope_kind = 'tenant' OR e.subject <> '' AND (e.scope_kind <> 'user' OR (
+    SELECT true FROM rollups AS r WHERE r.tenant_id = @tenant_id AND r.user_name = e.subject AND r.level >= 3 LIMIT 1))
+UNION
+SELECT 'team', t.name FROM teams AS t
+WHERE t.tenant_id = @tenant_id AND EXISTS (SELECT FROM edited WHERE edited.scope_kind = 'team' AND edited.subject = '');
+
+-- name: AlertTenantsSpending :many
+SELECT h.tenant_id, h.last_entry, h.policy_version FROM tenants AS t JOIN heads AS h ON h.tenant_id = t.id
+WHERE NOT 'forecast' = ANY(t.muted_alerts) AND (SELECT true FROM rollups AS r WHERE r.tenant_id = t.id AND r.level = 1 AND r.start >= @since LIMIT 1);
+
+-- name: AlertRecentCallers :many
+SELECT DISTINCT team, user_name, key_name, model FROM rollups WHERE tenant_id = @tenant_id AND level = 3 AND start >= @since AND cost > 0;
+
+-- name: AlertHourSpend :many
+SELECT t.id AS tenant_id, r.team, r.cost::bigint AS cost FROM tenants AS t, LATERAL (
+    SELECT team, least(sum(cost), 4e18) AS cost FROM rollups WHERE tenant_id = t.id AND level = 1 AND start >= @since AND start <= @now
+    GROUP BY team HAVING sum(cost) >= @least::bigint
+) AS r
+WHERE NOT 'spike' = ANY(t.muted_alerts);
+
+-- name: AlertNormalHours :many
+-- For each team, the dearest hour of a day, on the day that is dearer than four in five of its days with spend.
+WITH hours AS (
+    SELECT team, date_bin('1 hour', start, 'epoch') AS hour, sum(cost) AS cost FROM rollups
+    WHERE tenant_id = @tenant_id AND level = 1 AND start >= @since AND start < @until GROUP BY 1, 2
+), days AS (
+    SELECT team, max(cost) AS peak FROM hours GROUP BY team, date_bin('24 hours', hour, @since) HAVING max(cost) > 0
+)
+SELECT team, least(percentile_disc(0.8) WITHIN GROUP (ORDER BY peak), 1e18)::bigint AS normal FROM days GROUP BY team HAVING count(*) >= @least_days::bigint;
+
+-- name: AlertSummaryTenants :many
+SELECT * FROM tenants WHERE weekly_summary;

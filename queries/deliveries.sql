@@ -1,0 +1,30 @@
+-- Tenant 0 is the operator.
+
+-- name: DeliveriesInsert :copyfrom
+INSERT INTO deliveries (id, tenant_id, alert_id, type, channel, recipient, title, content, sealed, status, attempts, outcome, created_at, tried_at)
+VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14);
+
+-- name: DeliveryByID :one
+SELECT * FROM deliveries WHERE id = @id;
+
+-- name: DeliveryTried :exec
+UPDATE deliveries SET status = @status, attempts = attempts + 1, outcome = @outcome, tried_at = @tried_at, retry_at = @retry_at,
+    content = CASE WHEN sealed AND @status <> 'pending' THEN NULL ELSE content END
+WHERE id = @id AND round = @round;
+
+-- name: DeliveryRestart :one
+UPDATE deliveries SET status = 'pending', round = round + 1, attempts = 0, retry_at = NULL
+WHERE id = @id AND coalesce(tenant_id, 0) = @tenant_id::bigint RETURNING *;
+
+-- name: DeliveryList :many
+SELECT * FROM deliveries
+WHERE coalesce(tenant_id, 0) = @tenant_id::bigint AND (@alert_id::bigint = 0 OR alert_id = @alert_id::bigint)
+  AND (@channel::text = '' OR channel = @channel::text) AND (@status::text = '' OR status = @status::text)
+  AND (created_at, id) < (@before_at::timestamptz, @before_id::uuid)
+ORDER BY created_at DESC, id DESC LIMIT @size;
+
+-- name: DeliveryCountByHand :one
+SELECT count(*) FROM deliveries WHERE coalesce(tenant_id, 0) = @tenant_id::bigint AND alert_id IS NULL AND created_at > @since;
+
+-- name: DeliveriesPrune :execrows
+DELETE FROM deliveries WHERE id IN (SELECT old.id FROM deliveries AS old WHERE old.created_at < @before AND old.status <> 'pending' LIMIT @most);
