@@ -512,7 +512,7 @@ func thresholds(setup AlertSetup) templ.Component {
 						if templ_7745c5c3_Err != nil {
 							return templ_7745c5c3_Err
 						}
-						templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 22, "</td><td class=\"number\">")
+						templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 22, "</td><td class=\"number minor\">")
 						if templ_7745c5c3_Err != nil {
 							return templ_7745c5c3_Err
 						}
@@ -542,7 +542,7 @@ func thresholds(setup AlertSetup) templ.Component {
 					}
 					return nil
 				})
-				templ_7745c5c3_Err = ui.Table("Thresholds", ui.Column{Label: "Limit"}, ui.Column{Label: "Alerts at"}, ui.Column{Label: "Sent to", Minor: true}, ui.Column{}).Render(templ.WithChildren(ctx, templ_7745c5c3_Var16), templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = ui.Table("Thresholds", ui.Column{Label: "Limit"}, ui.Column{Label: "Alerts at"}, ui.Column{Label: "Sent to", Minor: true}, ui.Column{Minor: true}).Render(templ.WithChildren(ctx, templ_7745c5c3_Var16), templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}

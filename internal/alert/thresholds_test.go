@@ -63,7 +63,7 @@ func TestWhatAnAlertSays(t *testing.T) {
 	s.spend("bo", 10_037)
 	s.pass()
 	mail := s.lastMail("Used: $401.37\nAllowed: $500.00\nLeft: $98.63\nResets: Wed, Jul 1, 00:00 JST", "Top users\nana: $301.00\nbo: $100.37", s.URL+"/t/acme/budgets/ml-monthly")
-	if mail.Subject != "[Acme] Team ml has used 80% of its monthly budget" || mail.To != "admin@example.com" || !strings.Contains(mail.HTML, "$401.37") {
+	if mail.Subject != "[Acme] Team ml has reached 80% of its monthly budget" || mail.To != "admin@example.com" || !strings.Contains(mail.HTML, "$401.37") {
 		t.Errorf("the mail is %+v", mail)
 	}
 	want := `{"type":"budget.threshold_reached","timestamp":"2026-06-15T12:00:00Z","data":{"tenant":"acme","limit":"ml-monthly","subject":"team:ml","meter":"cost",` +
@@ -218,7 +218,7 @@ func TestNamesStayText(t *testing.T) {
 	s.spend(name, 50)
 	s.pass()
 
-	line := "User " + strings.ReplaceAll(name, "\r\n", "  ") + " has used 50% of its monthly budget"
+	line := "User " + strings.ReplaceAll(name, "\r\n", "  ") + " has reached 50% of its monthly budget"
 	if mail := s.lastMail(line); mail.Subject != "[acme] "+line || mail.Header.Get("Bcc") != "" || strings.Contains(mail.HTML, "<script>") || len(s.inbox.Mails()) != 1 {
 		t.Errorf("the mail is %+v", mail)
 	}

@@ -74,7 +74,7 @@ func (r *Reading) consequence() string {
 
 func (s *Service) thresholdMessage(ctx context.Context, t *tenant, r *Reading, percent int32) notify.Message {
 	m, who := s.counterMessage(ctx, t, r), t.who(r.Subject)
-	m.Title = fmt.Sprintf("%s has used %d%% of its %s", who, percent, r.allowance())
+	m.Title = fmt.Sprintf("%s has reached %d%% of its %s", who, percent, r.allowance())
 	m.Lead = fmt.Sprintf("It has used %s of %s. Past that, %s.", r.figure(r.Used), r.Shape.Meter.Quantity(r.Amount), r.consequence())
 	switch {
 	case !r.Reached(percent):

@@ -49,7 +49,7 @@ func TestFromANewChannelToAnAlertInTheInbox(t *testing.T) {
 	b.open(s.URL + "/t/acme/alerts")
 	b.inspect("alerts")
 	b.click(`.entries .warn a`)
-	b.await(`document.querySelector("h1").innerText === "Team ml has used 80% of its monthly budget"`)
+	b.await(`document.querySelector("h1").innerText === "Team ml has reached 80% of its monthly budget"`)
 	b.inspect("alert")
 	b.click(`form[action$="/resend"] button`)
 	b.await(`document.querySelector(".notice").innerText.includes("again")`)
@@ -91,7 +91,7 @@ func TestTheAlertsPage(t *testing.T) {
 	s.spend("ml", 10)
 	s.checkThresholds()
 	id := s.Admin(http.MethodGet, "/tenants/acme/alerts", "").Get("items.0.id")
-	viewer.get("/t/acme/alerts").shows("acme has used 50% of its budget", "Sent to nobody")
+	viewer.get("/t/acme/alerts").shows("acme has reached 50% of its budget", "Sent to nobody")
 	s.as(account.Admin, "globex", "").get("/t/globex/alerts/" + id).is(http.StatusNotFound)
 	if page := s.as(account.Operator, "", "").get("/operator/alerts").is(http.StatusOK); strings.Contains(page.body, "50%") {
 		t.Error("the operator's page has a tenant's alert")
