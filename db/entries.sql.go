@@ -79,24 +79,25 @@ const entriesAppend = `-- name: EntriesAppend :one
 WITH head AS (
     UPDATE heads SET last_entry = last_entry + $1::bigint, changed_by = pg_current_xact_id()
     WHERE heads.tenant_id = $2::bigint AND zone_version <= $3::bigint AND policy_version <= $4::bigint
+        AND greatest(kept_from, repriced_until) <= $5::timestamptz
     RETURNING last_entry - $1::bigint AS before
 ), e AS MATERIALIZED (
     SELECT head.before, given.ordinal, given.call_id, given.step, given.at, given.local_day, given.booked_at, given.kind, given.reason, given.author, given.team, given.user_name, given.key_name, given.model, given.provider, given.tier, given.run, given.service_tier, given.price_id, given.requests, given.input_tokens, given.cache_read_tokens, given.cache_write_tokens, given.cache_write_1h_tokens, given.output_tokens, given.reasoning_tokens, given.audio_input_tokens, given.audio_output_tokens, given.cost, given.estimated_cost, given.cache_savings, given.units, given.cost_after, given.unit, given.quantity FROM head, (SELECT
-        unnest($5::bigint[]) AS ordinal, unnest($6::uuid[]) AS call_id, unnest($7::integer[]) AS step,
-        unnest($8::timestamptz[]) AS at, unnest($9::timestamptz[]) AS local_day,
-        unnest($10::timestamptz[]) AS booked_at,
-        unnest($11::text[]) AS kind, unnest($12::text[]) AS reason, unnest($13::text[]) AS author,
-        unnest($14::text[]) AS team, unnest($15::text[]) AS user_name, unnest($16::text[]) AS key_name,
-        unnest($17::text[]) AS model, unnest($18::text[]) AS provider, unnest($19::text[]) AS tier,
-        unnest($20::text[]) AS run, unnest($21::text[]) AS service_tier, unnest($22::bigint[]) AS price_id,
-        unnest($23::bigint[]) AS requests, unnest($24::bigint[]) AS input_tokens,
-        unnest($25::bigint[]) AS cache_read_tokens, unnest($26::bigint[]) AS cache_write_tokens,
-        unnest($27::bigint[]) AS cache_write_1h_tokens, unnest($28::bigint[]) AS output_tokens,
-        unnest($29::bigint[]) AS reasoning_tokens, unnest($30::bigint[]) AS audio_input_tokens,
-        unnest($31::bigint[]) AS audio_output_tokens, unnest($32::bigint[]) AS cost,
-        unnest($33::bigint[]) AS estimated_cost, unnest($34::bigint[]) AS cache_savings,
-        unnest($35::text[]) AS units, unnest($36::bigint[]) AS cost_after,
-        unnest($37::text[]) AS unit, unnest($38::bigint[]) AS quantity
+        unnest($6::bigint[]) AS ordinal, unnest($7::uuid[]) AS call_id, unnest($8::integer[]) AS step,
+        unnest($9::timestamptz[]) AS at, unnest($10::timestamptz[]) AS local_day,
+        unnest($11::timestamptz[]) AS booked_at,
+        unnest($12::text[]) AS kind, unnest($13::text[]) AS reason, unnest($14::text[]) AS author,
+        unnest($15::text[]) AS team, unnest($16::text[]) AS user_name, unnest($17::text[]) AS key_name,
+        unnest($18::text[]) AS model, unnest($19::text[]) AS provider, unnest($20::text[]) AS tier,
+        unnest($21::text[]) AS run, unnest($22::text[]) AS service_tier, unnest($23::bigint[]) AS price_id,
+        unnest($24::bigint[]) AS requests, unnest($25::bigint[]) AS input_tokens,
+        unnest($26::bigint[]) AS cache_read_tokens, unnest($27::bigint[]) AS cache_write_tokens,
+        unnest($28::bigint[]) AS cache_write_1h_tokens, unnest($29::bigint[]) AS output_tokens,
+        unnest($30::bigint[]) AS reasoning_tokens, unnest($31::bigint[]) AS audio_input_tokens,
+        unnest($32::bigint[]) AS audio_output_tokens, unnest($33::bigint[]) AS cost,
+        unnest($34::bigint[]) AS estimated_cost, unnest($35::bigint[]) AS cache_savings,
+        unnest($36::text[]) AS units, unnest($37::bigint[]) AS cost_after,
+        unnest($38::text[]) AS unit, unnest($39::bigint[]) AS quantity
     ) AS given
 ), rolled AS (
     INSERT INTO rollups AS r (
@@ -140,8 +141,8 @@ WITH head AS (
     FROM e WHERE e.unit = ''
 ), receipted AS (
     INSERT INTO receipts (tenant_id, key, call_id, memo, expires_at)
-    SELECT $2::bigint, unnest($39::bytea[]), unnest($40::uuid[]), unnest($41::bytea[]),
-        nullif(unnest($42::timestamptz[]), '0001-01-01 00:00:00Z')
+    SELECT $2::bigint, unnest($40::bytea[]), unnest($41::uuid[]), unnest($42::bytea[]),
+        nullif(unnest($43::timestamptz[]), '0001-01-01 00:00:00Z')
     FROM head
 )
 SELECT head.before::bigint FROM head
@@ -152,6 +153,7 @@ type EntriesAppendParams struct {
 	TenantID           int64
 	ZoneVersion        int64
 	PolicyVersion      int64
+	Oldest             time.Time
 	Ordinals           []int64
 	CallIds            []uuid.UUID
 	Steps              []int32
@@ -193,14 +195,15 @@ type EntriesAppendParams struct {
 }
 
 // Numbers the entries and writes them with their rollups and receipts, in one statement. It answers the
-// number before the first, or no row if the policy has moved on. A row with a unit is not an entry: it
-// carries that unit's quantity into the rollups.
+// number before the first, or no row if the policy has moved on or the oldest call needs a closer look.
+// A row with a unit is not an entry: it carries that unit's quantity into the rollups.
 func (q *Queries) EntriesAppend(ctx context.Context, arg EntriesAppendParams) (int64, error) {
 	row := q.db.QueryRow(ctx, entriesAppend,
 		arg.Count,
 		arg.TenantID,
 		arg.ZoneVersion,
 		arg.PolicyVersion,
+		arg.Oldest,
 		arg.Ordinals,
 		arg.CallIds,
 		arg.Steps,
@@ -245,6 +248,30 @@ func (q *Queries) EntriesAppend(ctx context.Context, arg EntriesAppendParams) (i
 	return head_before, err
 }
 
+const entriesBack = `-- name: EntriesBack :one
+SELECT at FROM entries WHERE tenant_id = $1 AND at >= $2 AND at < $3 ORDER BY at DESC OFFSET $4::bigint LIMIT 1
+`
+
+type EntriesBackParams struct {
+	TenantID int64
+	Since    time.Time
+	Until    time.Time
+	Size     int64
+}
+
+// The time of the entry that is so many before a moment.
+func (q *Queries) EntriesBack(ctx context.Context, arg EntriesBackParams) (time.Time, error) {
+	row := q.db.QueryRow(ctx, entriesBack,
+		arg.TenantID,
+		arg.Since,
+		arg.Until,
+		arg.Size,
+	)
+	var at time.Time
+	err := row.Scan(&at)
+	return at, err
+}
+
 const entriesEnsurePartition = `-- name: EntriesEnsurePartition :exec
 SELECT ensure_entries_partition($1::timestamptz)
 `
@@ -255,19 +282,27 @@ func (q *Queries) EntriesEnsurePartition(ctx context.Context, within time.Time) 
 }
 
 const entriesLockHead = `-- name: EntriesLockHead :one
-SELECT policy_version, counting_version, last_entry FROM heads WHERE tenant_id = $1 FOR NO KEY UPDATE
+SELECT policy_version, counting_version, last_entry, kept_from, repriced_until FROM heads WHERE tenant_id = $1 FOR NO KEY UPDATE
 `
 
 type EntriesLockHeadRow struct {
 	PolicyVersion   int64
 	CountingVersion int64
 	LastEntry       int64
+	KeptFrom        time.Time
+	RepricedUntil   time.Time
 }
 
 func (q *Queries) EntriesLockHead(ctx context.Context, tenantID int64) (EntriesLockHeadRow, error) {
 	row := q.db.QueryRow(ctx, entriesLockHead, tenantID)
 	var i EntriesLockHeadRow
-	err := row.Scan(&i.PolicyVersion, &i.CountingVersion, &i.LastEntry)
+	err := row.Scan(
+		&i.PolicyVersion,
+		&i.CountingVersion,
+		&i.LastEntry,
+		&i.KeptFrom,
+		&i.RepricedUntil,
+	)
 	return i, err
 }
 
@@ -336,4 +371,115 @@ func (q *Queries) EntriesOfCalls(ctx context.Context, arg EntriesOfCallsParams) 
 		return nil, err
 	}
 	return items, nil
+}
+
+const entriesOfModel = `-- name: EntriesOfModel :many
+SELECT tenant_id, seq, at, booked_at, requests, input_tokens, cache_read_tokens, cache_write_tokens, cache_write_1h_tokens, output_tokens, reasoning_tokens, audio_input_tokens, audio_output_tokens, cost, estimated_cost, cache_savings, cost_after, price_id, call_id, step, kind, reason, author, team, user_name, key_name, model, provider, tier, run, service_tier, units FROM entries
+WHERE tenant_id = $1 AND model = $2 AND at >= $3 AND at <= $4 AND at < $5
+  AND (at, call_id) > ($3::timestamptz, $6::uuid) AND (at, call_id) <= ($4::timestamptz, $7::uuid)
+ORDER BY at, call_id, step
+`
+
+type EntriesOfModelParams struct {
+	TenantID int64
+	Model    string
+	AfterAt  time.Time
+	LastAt   time.Time
+	Until    time.Time
+	AfterID  uuid.UUID
+	LastID   uuid.UUID
+}
+
+func (q *Queries) EntriesOfModel(ctx context.Context, arg EntriesOfModelParams) ([]Entry, error) {
+	rows, err := q.db.Query(ctx, entriesOfModel,
+		arg.TenantID,
+		arg.Model,
+		arg.AfterAt,
+		arg.LastAt,
+		arg.Until,
+		arg.AfterID,
+		arg.LastID,
+	)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []Entry
+	for rows.Next() {
+		var i Entry
+		if err := rows.Scan(
+			&i.TenantID,
+			&i.Seq,
+			&i.At,
+			&i.BookedAt,
+			&i.Requests,
+			&i.InputTokens,
+			&i.CacheReadTokens,
+			&i.CacheWriteTokens,
+			&i.CacheWrite1hTokens,
+			&i.OutputTokens,
+			&i.ReasoningTokens,
+			&i.AudioInputTokens,
+			&i.AudioOutputTokens,
+			&i.Cost,
+			&i.EstimatedCost,
+			&i.CacheSavings,
+			&i.CostAfter,
+			&i.PriceID,
+			&i.CallID,
+			&i.Step,
+			&i.Kind,
+			&i.Reason,
+			&i.Author,
+			&i.Team,
+			&i.UserName,
+			&i.KeyName,
+			&i.Model,
+			&i.Provider,
+			&i.Tier,
+			&i.Run,
+			&i.ServiceTier,
+			&i.Units,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const entriesPageEnd = `-- name: EntriesPageEnd :one
+SELECT at, call_id FROM entries
+WHERE tenant_id = $1 AND at >= $2 AND at < $3 AND (at, call_id) > ($2::timestamptz, $4::uuid)
+ORDER BY at, call_id OFFSET $5::bigint LIMIT 1
+`
+
+type EntriesPageEndParams struct {
+	TenantID int64
+	AfterAt  time.Time
+	Until    time.Time
+	AfterID  uuid.UUID
+	Size     int64
+}
+
+type EntriesPageEndRow struct {
+	At     time.Time
+	CallID uuid.UUID
+}
+
+// The call that is so many entries past another, in the order of the primary key.
+func (q *Queries) EntriesPageEnd(ctx context.Context, arg EntriesPageEndParams) (EntriesPageEndRow, error) {
+	row := q.db.QueryRow(ctx, entriesPageEnd,
+		arg.TenantID,
+		arg.AfterAt,
+		arg.Until,
+		arg.AfterID,
+		arg.Size,
+	)
+	var i EntriesPageEndRow
+	err := row.Scan(&i.At, &i.CallID)
+	return i, err
 }

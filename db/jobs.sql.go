@@ -7,24 +7,160 @@ package db
 
 import (
 	"context"
+	"time"
+
+	"github.com/google/uuid"
 )
 
-const jobTryLock = `-- name: JobTryLock :one
-SELECT pg_try_advisory_lock(hashtext('weir.jobs'), hashtext($1::text))
+const jobAsk = `-- name: JobAsk :exec
+INSERT INTO jobs (name, due_at, asked) VALUES ($1, $2, true) ON CONFLICT (name) DO UPDATE SET asked = true
 `
 
-func (q *Queries) JobTryLock(ctx context.Context, name string) (bool, error) {
-	row := q.db.QueryRow(ctx, jobTryLock, name)
-	var pg_try_advisory_lock bool
-	err := row.Scan(&pg_try_advisory_lock)
-	return pg_try_advisory_lock, err
+type JobAskParams struct {
+	Name string
+	Now  time.Time
 }
 
-const jobUnlock = `-- name: JobUnlock :exec
-SELECT pg_advisory_unlock(hashtext('weir.jobs'), hashtext($1::text))
+func (q *Queries) JobAsk(ctx context.Context, arg JobAskParams) error {
+	_, err := q.db.Exec(ctx, jobAsk, arg.Name, arg.Now)
+	return err
+}
+
+const jobClaim = `-- name: JobClaim :execrows
+WITH made AS (
+    INSERT INTO jobs (name, due_at, lease, leased_until) VALUES ($1, $2::timestamptz, $3::uuid, $4::timestamptz)
+    ON CONFLICT DO NOTHING RETURNING name
+), taken AS (
+    UPDATE jobs SET lease = $3::uuid, leased_until = $4::timestamptz, asked = false, due_at = least(due_at, $2::timestamptz)
+    WHERE jobs.name = $1 AND (asked OR due_at <= $2::timestamptz) AND (lease IS NULL OR leased_until <= $2::timestamptz)
+    RETURNING name
+)
+SELECT name FROM made UNION ALL SELECT name FROM taken
 `
 
-func (q *Queries) JobUnlock(ctx context.Context, name string) error {
-	_, err := q.db.Exec(ctx, jobUnlock, name)
+type JobClaimParams struct {
+	Name        string
+	Now         time.Time
+	Lease       uuid.UUID
+	LeasedUntil time.Time
+}
+
+// Takes a job that is due or asked for, unless a run has its lease. It stays due until a run ends.
+func (q *Queries) JobClaim(ctx context.Context, arg JobClaimParams) (int64, error) {
+	result, err := q.db.Exec(ctx, jobClaim,
+		arg.Name,
+		arg.Now,
+		arg.Lease,
+		arg.LeasedUntil,
+	)
+	if err != nil {
+		return 0, err
+	}
+	return result.RowsAffected(), nil
+}
+
+const jobGiveUp = `-- name: JobGiveUp :exec
+UPDATE jobs SET lease = NULL, leased_until = NULL WHERE name = $1 AND lease = $2::uuid
+`
+
+type JobGiveUpParams struct {
+	Name  string
+	Lease uuid.UUID
+}
+
+func (q *Queries) JobGiveUp(ctx context.Context, arg JobGiveUpParams) error {
+	_, err := q.db.Exec(ctx, jobGiveUp, arg.Name, arg.Lease)
 	return err
+}
+
+const jobList = `-- name: JobList :many
+SELECT name, due_at, asked, lease, leased_until, started_at, micros, summary, error, succeeded_at, findings, found_at FROM jobs
+`
+
+func (q *Queries) JobList(ctx context.Context) ([]Job, error) {
+	rows, err := q.db.Query(ctx, jobList)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []Job
+	for rows.Next() {
+		var i Job
+		if err := rows.Scan(
+			&i.Name,
+			&i.DueAt,
+			&i.Asked,
+			&i.Lease,
+			&i.LeasedUntil,
+			&i.StartedAt,
+			&i.Micros,
+			&i.Summary,
+			&i.Error,
+			&i.SucceededAt,
+			&i.Findings,
+			&i.FoundAt,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const jobRecord = `-- name: JobRecord :exec
+INSERT INTO jobs AS j (name, due_at, started_at, micros, summary, error, succeeded_at, findings, found_at)
+VALUES ($1, $2, $3::timestamptz, $4, $5, $6::text, CASE WHEN $6::text = '' THEN $3::timestamptz END,
+    $7::text[], CASE WHEN cardinality($7::text[]) > 0 THEN $3::timestamptz END)
+ON CONFLICT (name) DO UPDATE SET
+    due_at = excluded.due_at, started_at = excluded.started_at, micros = excluded.micros, summary = excluded.summary, error = excluded.error,
+    succeeded_at = coalesce(excluded.succeeded_at, j.succeeded_at), found_at = coalesce(excluded.found_at, j.found_at),
+    findings = CASE WHEN excluded.found_at IS NULL THEN j.findings ELSE excluded.findings END, lease = NULL, leased_until = NULL
+WHERE coalesce(j.lease, '00000000-0000-0000-0000-000000000000') = $8::uuid
+`
+
+type JobRecordParams struct {
+	Name      string
+	DueAt     time.Time
+	StartedAt time.Time
+	Micros    int64
+	Summary   string
+	Error     string
+	Findings  []string
+	Lease     uuid.UUID
+}
+
+// A run that has lost its lease records nothing. A job that every node runs has none.
+func (q *Queries) JobRecord(ctx context.Context, arg JobRecordParams) error {
+	_, err := q.db.Exec(ctx, jobRecord,
+		arg.Name,
+		arg.DueAt,
+		arg.StartedAt,
+		arg.Micros,
+		arg.Summary,
+		arg.Error,
+		arg.Findings,
+		arg.Lease,
+	)
+	return err
+}
+
+const jobRenew = `-- name: JobRenew :execrows
+UPDATE jobs SET leased_until = $1::timestamptz WHERE name = $2 AND lease = $3::uuid
+`
+
+type JobRenewParams struct {
+	LeasedUntil time.Time
+	Name        string
+	Lease       uuid.UUID
+}
+
+func (q *Queries) JobRenew(ctx context.Context, arg JobRenewParams) (int64, error) {
+	result, err := q.db.Exec(ctx, jobRenew, arg.LeasedUntil, arg.Name, arg.Lease)
+	if err != nil {
+		return 0, err
+	}
+	return result.RowsAffected(), nil
 }

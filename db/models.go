@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/google/uuid"
+	"github.com/jackc/pgx/v5/pgtype"
 )
 
 type Account struct {
@@ -137,6 +138,21 @@ type Invitation struct {
 	ExpiresAt time.Time
 }
 
+type Job struct {
+	Name        string
+	DueAt       time.Time
+	Asked       bool
+	Lease       pgtype.UUID
+	LeasedUntil *time.Time
+	StartedAt   *time.Time
+	Micros      int64
+	Summary     string
+	Error       string
+	SucceededAt *time.Time
+	Findings    []string
+	FoundAt     *time.Time
+}
+
 type Key struct {
 	TenantID   int64
 	Name       string
@@ -191,6 +207,22 @@ type Plan struct {
 	Name     string
 	Weight   int64
 	Features []byte
+}
+
+type Reprice struct {
+	ID           int64
+	Model        string
+	Since        time.Time
+	Until        time.Time
+	PriceID      int64
+	Reason       string
+	Author       string
+	TenantID     int64
+	Reached      time.Time
+	TenantCalls  int64
+	TenantChange int64
+	ProgressedAt time.Time
+	Finished     bool
 }
 
 type Session struct {

@@ -70,6 +70,10 @@ CREATE TABLE heads (
     counting_version bigint NOT NULL DEFAULT 0,
     zone_version     bigint NOT NULL DEFAULT 0,
     last_entry       bigint NOT NULL DEFAULT 0,
+    -- Retention may have dropped the entries of earlier calls, so those can no longer change.
+    kept_from        timestamptz NOT NULL DEFAULT 'epoch',
+    -- A reprice may cover earlier calls, so booking one looks for it.
+    repriced_until   timestamptz NOT NULL DEFAULT 'epoch',
     -- Not indexed, so that updates stay within the page.
     changed_by       xid8   NOT NULL DEFAULT pg_current_xact_id()
 ) WITH (fillfactor = 20);

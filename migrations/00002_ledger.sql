@@ -55,6 +55,9 @@ CREATE INDEX ON entries (tenant_id, at) WHERE requests = 0;
 -- +goose StatementBegin
 CREATE FUNCTION refuse_ledger_change() RETURNS trigger LANGUAGE plpgsql AS $$
 BEGIN
+    IF TG_OP = 'DELETE' AND OLD.at < (SELECT kept_from FROM heads WHERE tenant_id = OLD.tenant_id) THEN
+        RETURN OLD;
+    END IF;
     RAISE EXCEPTION 'the ledger is append-only; book a correction instead';
 END $$;
 -- +goose StatementEnd
@@ -72,6 +75,22 @@ BEGIN
         EXECUTE format('CREATE TABLE %I (LIKE entries INCLUDING CONSTRAINTS)', part);
         EXECUTE format('ALTER TABLE entries ATTACH PARTITION %I FOR VALUES FROM (%L) TO (%L)', part, first, first + interval '1 month');
     END IF;
+END $$;
+-- +goose StatementEnd
+
+-- Drops the partition of a UTC month that no tenant keeps. Bookings queue behind the wait for its lock, so that is short.
+-- +goose StatementBegin
+CREATE FUNCTION drop_entries_partition(within timestamptz) RETURNS boolean LANGUAGE plpgsql SET timezone = 'UTC' SET lock_timeout = '100ms' AS $$
+BEGIN
+    PERFORM pg_advisory_xact_lock(hashtext('weir.partitions'));
+    LOCK TABLE ONLY entries IN ACCESS EXCLUSIVE MODE;
+    IF EXISTS (SELECT FROM heads WHERE kept_from < date_trunc('month', within) + interval '1 month') THEN
+        RETURN false;
+    END IF;
+    EXECUTE format('DROP TABLE IF EXISTS %I', 'entries_' || to_char(within, 'YYYY_MM'));
+    RETURN true;
+EXCEPTION WHEN lock_not_available THEN
+    RETURN false;
 END $$;
 -- +goose StatementEnd
 

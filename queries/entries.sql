@@ -1,10 +1,11 @@
 -- name: EntriesAppend :one
 -- Numbers the entries and writes them with their rollups and receipts, in one statement. It answers the
--- number before the first, or no row if the policy has moved on. A row with a unit is not an entry: it
--- carries that unit's quantity into the rollups.
+-- number before the first, or no row if the policy has moved on or the oldest call needs a closer look.
+-- A row with a unit is not an entry: it carries that unit's quantity into the rollups.
 WITH head AS (
     UPDATE heads SET last_entry = last_entry + @count::bigint, changed_by = pg_current_xact_id()
     WHERE heads.tenant_id = @tenant_id::bigint AND zone_version <= @zone_version::bigint AND policy_version <= @policy_version::bigint
+        AND greatest(kept_from, repriced_until) <= @oldest::timestamptz
     RETURNING last_entry - @count::bigint AS before
 ), e AS MATERIALIZED (
     SELECT head.before, given.* FROM head, (SELECT
@@ -73,7 +74,7 @@ WITH head AS (
 SELECT head.before::bigint FROM head;
 
 -- name: EntriesLockHead :one
-SELECT policy_version, counting_version, last_entry FROM heads WHERE tenant_id = $1 FOR NO KEY UPDATE;
+SELECT policy_version, counting_version, last_entry, kept_from, repriced_until FROM heads WHERE tenant_id = $1 FOR NO KEY UPDATE;
 
 -- name: EntriesOfCalls :many
 -- OFFSET keeps this one index lookup per call, whatever the planner believes of a young table.
@@ -87,3 +88,19 @@ SELECT * FROM entries WHERE tenant_id = @tenant_id AND seq > @after AND seq <= @
 
 -- name: EntriesEnsurePartition :exec
 SELECT ensure_entries_partition(@within::timestamptz);
+
+-- name: EntriesPageEnd :one
+-- The call that is so many entries past another, in the order of the primary key.
+SELECT at, call_id FROM entries
+WHERE tenant_id = @tenant_id AND at >= @after_at AND at < @until AND (at, call_id) > (@after_at::timestamptz, @after_id::uuid)
+ORDER BY at, call_id OFFSET @size::bigint LIMIT 1;
+
+-- name: EntriesOfModel :many
+SELECT * FROM entries
+WHERE tenant_id = @tenant_id AND model = @model AND at >= @after_at AND at <= @last_at AND at < @until
+  AND (at, call_id) > (@after_at::timestamptz, @after_id::uuid) AND (at, call_id) <= (@last_at::timestamptz, @last_id::uuid)
+ORDER BY at, call_id, step;
+
+-- name: EntriesBack :one
+-- The time of the entry that is so many before a moment.
+SELECT at FROM entries WHERE tenant_id = @tenant_id AND at >= @since AND at < @until ORDER BY at DESC OFFSET @size::bigint LIMIT 1;

@@ -27,6 +27,7 @@ func scenarios(pastCalls int) []scenario {
 		{"pairs", "Reserve and settle, one tenant", 0.3, enforcement{tenants: 1, settle: true}.prepare},
 		{"tenants", "Reserve and settle, 1,000 tenants", 0.1, enforcement{tenants: 1000, settle: true}.prepare},
 		{"report", fmt.Sprintf("90 days by team and day, of %d calls", pastCalls), 20, usageReport{calls: pastCalls}.prepare},
+		{"alerts", "Alert pass, 10 active of 100,000 budgets", 1, alertPass{budgets: 100_000}.prepare},
 	}
 }
 

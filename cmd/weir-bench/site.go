@@ -85,7 +85,7 @@ func (s *site) send(ctx context.Context, method, path, token, body string) ([]by
 	}
 	defer response.Body.Close()
 	answer, err := io.ReadAll(response.Body)
-	if err == nil && response.StatusCode != http.StatusOK && response.StatusCode != http.StatusCreated {
+	if err == nil && response.StatusCode/100 != 2 {
 		err = fmt.Errorf("%s %s answered %s: %s", method, path, response.Status, answer)
 	}
 	return answer, err

@@ -62,6 +62,11 @@ func readSettings(getenv func(string) string) (*settings, error) {
 	if s.WebhookAllow, err = notify.ParseNetworks(getenv("WEIR_WEBHOOK_ALLOW")); err != nil {
 		return nil, fmt.Errorf("WEIR_WEBHOOK_ALLOW: %w", err)
 	}
+	if text := getenv("WEIR_RETENTION_DAYS"); text != "" {
+		if s.RetentionDays, err = strconv.Atoi(text); err != nil || s.RetentionDays < 1 || s.RetentionDays > 3650 {
+			return nil, fmt.Errorf("WEIR_RETENTION_DAYS must be a whole number from 1 to 3650, or unset to keep every call, not %q", text)
+		}
+	}
 	if s.private && s.dataDir == "" {
 		if s.dataDir, err = localstack.DefaultDir(); err != nil {
 			return nil, err

@@ -58,6 +58,8 @@ func (s *Service) book(t *tenant, authorize func(*rules.Rules) error, booking le
 			return s.note(t, authorize, booking)
 		case err != nil:
 			return ledger.Result{}, err
+		case results != nil && results[0].Dropped:
+			return ledger.Result{}, errDropped()
 		case results != nil:
 			return results[0], nil
 		}
@@ -125,7 +127,7 @@ func (s *Service) commitUnder(t *tenant, settings rules.Settings, requests []*co
 		if result.Entry != nil {
 			entries = append(entries, *result.Entry)
 			s.metrics.entries.WithLabelValues(string(result.Entry.Kind)).Inc()
-		} else if bookings[i].Kind != ledger.Import {
+		} else if kind := bookings[i].Kind; kind != ledger.Import && kind != ledger.Refund && kind != ledger.Correction {
 			bookedBefore = append(bookedBefore, ledger.Entry{Call: bookings[i].Call, Outcome: bookings[i].Outcome})
 		}
 	}

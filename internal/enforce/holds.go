@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/google/uuid"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/weir/weir/internal/fault"
 	"github.com/weir/weir/internal/ledger"
@@ -109,17 +110,29 @@ func (s *Service) ReleaseHold(ctx context.Context, tenantID int64, id, author st
 
 // CloseDue books every hold that is past its time or carries a note. Any number of nodes may run it at once.
 func (s *Service) CloseDue(ctx context.Context) error {
+	_, err := s.CloseHolds(ctx)
+	return err
+}
+
+// CloseHolds is CloseDue as a job.
+func (s *Service) CloseHolds(ctx context.Context) (summary string, err error) {
 	var ids []int64
 	for id := range s.tenants.Range {
 		ids = append(ids, id.(int64))
 	}
 	due, err := s.limiter.TenantsDue(ctx, ids)
+	// One tenant's backlog, or a wait for its head, must not make the others' holds late.
+	var group errgroup.Group
+	group.SetLimit(tendAtOnce)
 	for _, id := range due {
 		if t, ok := s.tenants.Load(id); ok && ctx.Err() == nil {
-			err = errors.Join(err, t.(*tenant).sweeps.Do(struct{}{}))
+			group.Go(func() error { return t.(*tenant).sweeps.Do(struct{}{}) })
 		}
 	}
-	return err
+	if err = errors.Join(err, group.Wait()); err != nil || len(due) == 0 {
+		return "", err
+	}
+	return "Booked the holds that were due for " + counted(len(due), "tenant") + ".", nil
 }
 
 func (s *Service) sweep(t *tenant) error {

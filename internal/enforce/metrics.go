@@ -10,6 +10,7 @@ type metrics struct {
 	decisions, entries                         *prometheus.CounterVec
 	admitted                                   prometheus.Counter
 	downgrades, unread, notes, loads, replayed prometheus.Counter
+	repaired                                   prometheus.Counter
 	commitSeconds                              prometheus.Histogram
 	up                                         *prometheus.GaugeVec
 }
@@ -31,6 +32,7 @@ func newMetrics(registry prometheus.Registerer) *metrics {
 		notes:      counter("weir_outage_notes_total", "Outcomes noted on their holds while Postgres was out of reach."),
 		loads:      counter("weir_counter_loads_total", "Quota counters loaded from the ledger."),
 		replayed:   counter("weir_entries_replayed_total", "Entries read back from the ledger to bring Redis level."),
+		repaired:   counter("weir_verify_differences_total", "Differences from the ledger that the verify job found and repaired."),
 		commitSeconds: with.NewHistogram(prometheus.HistogramOpts{
 			Name: "weir_ledger_commit_seconds", Help: "Time to commit one batch of bookings.", Buckets: prometheus.ExponentialBuckets(0.0005, 2.5, 11),
 		}),

@@ -45,6 +45,7 @@ type Config struct {
 
 // Service is one node's enforcement. It is safe for concurrent use.
 type Service struct {
+	pool     *pgxpool.Pool
 	queries  *db.Queries
 	limiter  *limiter.Limiter
 	ledger   *ledger.Ledger
@@ -66,7 +67,7 @@ type Service struct {
 
 func New(config Config) *Service {
 	s := &Service{
-		queries: db.New(config.Pool), limiter: config.Limiter, ledger: ledger.New(config.Pool, config.Limiter.Now),
+		pool: config.Pool, queries: db.New(config.Pool), limiter: config.Limiter, ledger: ledger.New(config.Pool, config.Limiter.Now),
 		source: rules.NewSource(config.Pool), refusals: config.Refusals, alerts: config.Alerts, signer: newSigner(config.Secret),
 		log: config.Log, metrics: newMetrics(config.Metrics),
 	}

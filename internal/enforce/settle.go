@@ -12,7 +12,7 @@ import (
 // Settlement is what a call was booked at.
 type Settlement struct {
 	Cost money.Amount `json:"cost"`
-	// Duplicate is set when an earlier settle won. Cost is then that one's.
+	// Duplicate is set when an earlier settle won, or a refund. Cost is then what the call comes to.
 	Duplicate bool `json:"duplicate"`
 }
 
@@ -33,7 +33,7 @@ func (s *Service) Settle(ctx context.Context, c Credential, request *SettleReque
 	}
 	booking := ledger.Booking{Call: call, Target: used, Outcome: ledger.Outcome{Kind: ledger.Settle, ServiceTier: request.ServiceTier}}
 	result, err := s.book(c.tenant, s.checkKey(c), booking)
-	return Settlement{Cost: result.Total.Cost, Duplicate: result.Before == ledger.Settle}, err
+	return Settlement{Cost: result.Total.Cost, Duplicate: result.Before == ledger.Settle || result.Before == ledger.Refund}, err
 }
 
 // Release gives back a reservation whose call used nothing, and reports whether that had been done before.
@@ -50,5 +50,5 @@ func (s *Service) release(t *tenant, authorize func(*rules.Rules) error, call le
 	if err == nil && result.Before == ledger.Settle {
 		err = fault.New(fault.Conflict, "This reservation is settled, and cannot be released.")
 	}
-	return result.Before == ledger.Release, err
+	return result.Before == ledger.Release || result.Before == ledger.Refund, err
 }

@@ -27,6 +27,10 @@ type Verification struct {
 // Verify compares rollups with the ledger's entries, quota counters with the rollups, and what counters
 // hold with the open holds. With repair it rebuilds what differs. It is safe under traffic.
 func (s *Service) Verify(ctx context.Context, repair bool) (*Verification, error) {
+	return s.verify(ctx, repair, (*verifier).allRollups)
+}
+
+func (s *Service) verify(ctx context.Context, repair bool, rollups func(*verifier, context.Context, []int64) error) (*Verification, error) {
 	if err := s.Upkeep(ctx); err != nil {
 		return nil, err
 	}
@@ -40,20 +44,15 @@ func (s *Service) Verify(ctx context.Context, repair bool) (*Verification, error
 	v.Tenants = len(ids)
 
 	// Rollups go first, because counters load from them.
-	for _, id := range ids {
-		differences, err := s.ledger.VerifyRollups(ctx, id, repair)
-		if err != nil {
-			return nil, err
-		}
-		for _, difference := range differences {
-			v.report(&v.Differences, id, "%s", difference)
-		}
+	if err := rollups(v, ctx, ids); err != nil {
+		return nil, err
 	}
 	err := s.limiter.ScanCounters(ctx, func(id int64, keys []string) error { return v.counters(ctx, id, keys) })
 	for i := 0; i < len(ids) && err == nil; i++ {
 		err = v.holds(ids[i])
 	}
 	v.Differences = slices.Compact(slices.Sorted(slices.Values(v.Differences)))
+	v.Unchecked = slices.Compact(slices.Sorted(slices.Values(v.Unchecked)))
 	return &v.Verification, err
 }
 
@@ -68,6 +67,19 @@ type verifier struct {
 func (v *verifier) report(list *[]string, tenantID int64, format string, args ...any) {
 	t, _ := v.tenants.Load(tenantID)
 	*list = append(*list, fmt.Sprintf("tenant %q: ", t.(*tenant).Settings().Name)+fmt.Sprintf(format, args...))
+}
+
+func (v *verifier) allRollups(ctx context.Context, tenantIDs []int64) error {
+	for _, id := range tenantIDs {
+		differences, err := v.ledger.VerifyRollups(ctx, id, v.repair)
+		if err != nil {
+			return err
+		}
+		for _, difference := range differences {
+			v.report(&v.Differences, id, "%s", difference)
+		}
+	}
+	return nil
 }
 
 func (v *verifier) counters(ctx context.Context, tenantID int64, keys []string) error {
@@ -122,8 +134,16 @@ func (v *verifier) compare(ctx context.Context, t *tenant, keys []string) (compa
 		return 0, nil, err
 	}
 	sums, err := v.sum(ctx, t, counters, probes)
+	if err != nil {
+		return 0, nil, err
+	}
+	keptFrom, err := v.ledger.KeptFrom(ctx, t.ID)
 	differences = map[string]string{}
 	for i, slots := range sums {
+		if probes[i].Slot > 0 && probes[i].Period.Start.Before(keptFrom) {
+			v.report(&v.Unchecked, t.ID, "sliding windows that reach back past retention")
+			continue
+		}
 		var booked int64
 		for _, sum := range slots {
 			booked = money.Sum(booked, sum)

@@ -3,9 +3,9 @@ package ledger
 import (
 	"context"
 	"errors"
+	"slices"
 	"time"
 
-	"github.com/google/uuid"
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
 
@@ -29,11 +29,14 @@ type Tenant struct {
 type Booking struct {
 	Call
 	Outcome
+	// Target is ignored for a Correction, which the ledger prices by the reprice that covers the call.
 	Target Charge
 	// Receipt, if set, books the call only if no other call has that receipt's key.
 	Receipt *Receipt
 	// BookedAt is zero, for now, except in a made-up past.
 	BookedAt time.Time `json:"-"`
+	// Record, for a Refund or a Correction, writes whatever must commit with its entry.
+	Record func(tx pgx.Tx, entry *Entry) error `json:"-"`
 }
 
 // Result is what became of a Booking.
@@ -46,6 +49,8 @@ type Result struct {
 	Total Charge
 	// Original is the receipt of another call with the same key. This call was then not booked.
 	Original *Receipt
+	// Dropped is set when the call is past retention. Whether it was booked is no longer known, so nothing is.
+	Dropped bool
 }
 
 // Commit is what one call of Book did.
@@ -58,30 +63,63 @@ type Commit struct {
 
 // Book commits all the bookings or none.
 func (l *Ledger) Book(ctx context.Context, tenant Tenant, bookings []Booking) (Commit, error) {
+	commit, err := l.book(ctx, tenant, bookings)
+	if refusedWith(err, noPartition) {
+		// Retention, on any node, has dropped a month that this one knew.
+		l.partitions.Clear()
+		return l.book(ctx, tenant, bookings)
+	}
+	return commit, err
+}
+
+const uniqueViolation, noPartition = "23505", "23514"
+
+func refusedWith(err error, code string) bool {
+	refused, ok := errors.AsType[*pgconn.PgError](err)
+	return ok && refused.Code == code
+}
+
+func (l *Ledger) book(ctx context.Context, tenant Tenant, bookings []Booking) (commit Commit, err error) {
 	if err := l.ensurePartitions(ctx, bookings); err != nil {
 		return Commit{}, err
 	}
-
-	// Nearly every call is booked once, so assume that, and let the primary keys object.
-	// It takes one round trip, and holds the head's lock for no longer.
-	commit, err := l.append(ctx, db.New(plannedOnce{l.pool}), tenant, bookings, newHistory(len(bookings)))
-	const uniqueViolation = "23505"
-	if refused, ok := errors.AsType[*pgconn.PgError](err); !ok || refused.Code != uniqueViolation {
-		return commit, err
+	if !slices.ContainsFunc(bookings, func(b Booking) bool { return b.Kind == Refund || b.Kind == Correction }) {
+		// Nearly every call is recent and booked once, so assume that, and let the head and the primary keys object.
+		// It takes one round trip, and holds the head's lock for no longer.
+		commit, err = l.append(ctx, db.New(plannedOnce{l.pool}), tenant, bookings, newHistory(len(bookings)), oldest(bookings))
+		if !refusedWith(err, uniqueViolation) && !errors.Is(err, ErrStale) {
+			return commit, err
+		}
 	}
 
 	err = pgx.BeginFunc(ctx, l.pool, func(tx pgx.Tx) error {
 		q := db.New(tx)
-		if _, err := q.EntriesLockHead(ctx, tenant.ID); err != nil {
+		past, err := lockHistory(ctx, q, tenant.ID, bookings)
+		if err != nil {
 			return err
 		}
-		past, err := readHistory(ctx, q, tenant.ID, bookings)
-		if err == nil {
-			commit, err = l.append(ctx, q, tenant, bookings, past)
+		if commit, err = l.append(ctx, q, tenant, bookings, past, AllTime().End); err != nil {
+			return err
+		}
+		for i, result := range commit.Results {
+			if record := bookings[i].Record; record != nil && result.Entry != nil && err == nil {
+				err = record(tx, result.Entry)
+			}
 		}
 		return err
 	})
 	return commit, err
+}
+
+// oldest leaves imports out: each has today's prices, and a receipt that outlasts its entries.
+func oldest(bookings []Booking) time.Time {
+	first := AllTime().End
+	for i := range bookings {
+		if booking := &bookings[i]; booking.Kind != Import && booking.At.Before(first) {
+			first = booking.At
+		}
+	}
+	return first
 }
 
 // plannedOnce is for the append, whose plan takes longer to make than to run and does not depend on the data.
@@ -91,14 +129,15 @@ func (p plannedOnce) QueryRow(ctx context.Context, sql string, args ...any) pgx.
 	return p.DBTX.QueryRow(ctx, sql, append([]any{pgx.QueryExecModeCacheStatement}, args...)...)
 }
 
-func (l *Ledger) append(ctx context.Context, q *db.Queries, tenant Tenant, bookings []Booking, past history) (Commit, error) {
+func (l *Ledger) append(ctx context.Context, q *db.Queries, tenant Tenant, bookings []Booking, past history, oldest time.Time) (Commit, error) {
 	results := make([]Result, len(bookings))
 	rows := newRows(tenant, l.now(), len(bookings))
+	rows.Oldest = oldest
 	for i := range bookings {
 		booking := &bookings[i]
 		results[i] = past.decide(booking)
 		if entry := results[i].Entry; entry != nil {
-			rows.add(entry, booking)
+			rows.add(entry, results[i].Total, booking.Receipt)
 		}
 	}
 	before, err := q.EntriesAppend(ctx, rows.EntriesAppendParams)
@@ -116,76 +155,6 @@ func (l *Ledger) append(ctx context.Context, q *db.Queries, tenant Tenant, booki
 	return Commit{Results: results, LastEntry: before + rows.Count}, nil
 }
 
-// history is what the ledger already has for the calls of one batch.
-type history struct {
-	calls    map[uuid.UUID]standing
-	receipts map[ReceiptKey]*Receipt
-}
-
-// standing is one call's entries, added up.
-type standing struct {
-	outcome Kind
-	steps   int32
-	total   Charge
-}
-
-func newHistory(calls int) history {
-	return history{calls: make(map[uuid.UUID]standing, calls), receipts: map[ReceiptKey]*Receipt{}}
-}
-
-func (h history) record(entry *Entry) {
-	call := h.calls[entry.ID]
-	if entry.Kind.Rank() > call.outcome.Rank() {
-		call.outcome = entry.Kind
-	}
-	call.steps++
-	call.total = call.total.plus(1, entry.Change)
-	h.calls[entry.ID] = call
-}
-
-// decide also records its entry, so a later booking of the same batch sees it.
-func (h history) decide(booking *Booking) Result {
-	call := h.calls[booking.ID]
-	if receipt := booking.Receipt; receipt != nil {
-		if original := h.receipts[receipt.Key]; original != nil && original.CallID != booking.ID {
-			return Result{Original: original}
-		}
-		h.receipts[receipt.Key] = receipt
-	}
-	if booking.Kind.Rank() <= call.outcome.Rank() {
-		return Result{Before: call.outcome, Total: call.total}
-	}
-	entry := &Entry{Step: call.steps, BookedAt: booking.BookedAt, Call: booking.Call, Outcome: booking.Outcome, Change: booking.Target.plus(-1, call.total)}
-	h.record(entry)
-	return Result{Entry: entry, Before: call.outcome, Total: booking.Target}
-}
-
-func readHistory(ctx context.Context, q *db.Queries, tenantID int64, bookings []Booking) (history, error) {
-	past := newHistory(len(bookings))
-	calls := db.EntriesOfCallsParams{TenantID: tenantID}
-	var keys []ReceiptKey
-	for _, booking := range bookings {
-		if _, listed := past.calls[booking.ID]; !listed {
-			past.calls[booking.ID] = standing{}
-			calls.Ats, calls.CallIds = append(calls.Ats, booking.At), append(calls.CallIds, booking.ID)
-		}
-		if booking.Receipt != nil {
-			keys = append(keys, booking.Receipt.Key)
-		}
-	}
-	entries, err := entriesFromRows(q.EntriesOfCalls(ctx, calls))
-	if err != nil {
-		return past, err
-	}
-	for i := range entries {
-		past.record(&entries[i])
-	}
-	if len(keys) > 0 {
-		past.receipts, err = readReceipts(ctx, q, tenantID, keys)
-	}
-	return past, err
-}
-
 // After returns the tenant's entries with numbers above after, up to and including through, in order.
 func (l *Ledger) After(ctx context.Context, tenantID, after, through int64) ([]Entry, error) {
 	return entriesFromRows(db.New(l.pool).EntriesAfter(ctx, db.EntriesAfterParams{TenantID: tenantID, After: after, Through: through}))
@@ -197,19 +166,4 @@ func entriesFromRows(rows []db.Entry, err error) ([]Entry, error) {
 		entries[i], err = entryFromRow(&rows[i])
 	}
 	return entries, err
-}
-
-func (l *Ledger) ensurePartitions(ctx context.Context, bookings []Booking) error {
-	for i := range bookings {
-		year, month, _ := bookings[i].At.UTC().Date()
-		key := year*12 + int(month)
-		if _, known := l.partitions.Load(key); known {
-			continue
-		}
-		if err := db.New(l.pool).EntriesEnsurePartition(ctx, bookings[i].At); err != nil {
-			return err
-		}
-		l.partitions.Store(key, struct{}{})
-	}
-	return nil
 }

@@ -37,6 +37,10 @@ const (
 	Release Kind = "release"
 	Expiry  Kind = "expiry"
 	Import  Kind = "import"
+	// Refund takes back a whole call, for good.
+	Refund Kind = "refund"
+	// Correction changes what a call costs, and leaves its outcome as it is.
+	Correction Kind = "correction"
 )
 
 // Rank orders outcomes: an outcome replaces only one of a lower rank. A call with no outcome has rank 0.
@@ -48,6 +52,8 @@ func (k Kind) Rank() int {
 		return 2
 	case Settle, Import:
 		return 3
+	case Refund:
+		return 4
 	default:
 		return 0
 	}

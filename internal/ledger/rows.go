@@ -38,7 +38,7 @@ func preallocate[T any](n int, columns ...*[]T) {
 }
 
 // add numbers the entry within the batch.
-func (r *rows) add(entry *Entry, booking *Booking) {
+func (r *rows) add(entry *Entry, total Charge, receipt *Receipt) {
 	r.Count++
 	entry.Seq, entry.BookedAt = r.Count, cmp.Or(entry.BookedAt, r.now)
 	if !r.day.Contains(entry.At) {
@@ -49,9 +49,9 @@ func (r *rows) add(entry *Entry, booking *Booking) {
 		r.addRow(entry, &Charge{}, unit, quantity)
 	}
 	for len(r.CostsAfter) < len(r.Costs) {
-		r.CostsAfter = append(r.CostsAfter, int64(booking.Target.Cost))
+		r.CostsAfter = append(r.CostsAfter, int64(total.Cost))
 	}
-	if receipt := booking.Receipt; receipt != nil {
+	if receipt != nil {
 		r.ReceiptKeys = append(r.ReceiptKeys, receipt.Key[:])
 		r.ReceiptCalls = append(r.ReceiptCalls, receipt.CallID)
 		r.ReceiptMemos = append(r.ReceiptMemos, receipt.Memo)

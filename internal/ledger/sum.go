@@ -92,6 +92,7 @@ func (p *Probe) spans(zone *time.Location) []Span {
 }
 
 // sumSQL reads rollups as they are now and takes away the entries after the one asked for.
+// Where retention has dropped the entries that a span wants, it takes quarter hours, each as of its last moment.
 // It is not in queries/, because its filter decides which index it needs.
 const sumSQL = `
 WITH span AS (
@@ -99,11 +100,13 @@ WITH span AS (
         AS s (probe, level, since, until, team, user_name, key_name, slot_ms, unit, through)
 ), later AS MATERIALIZED (
     SELECT * FROM entries WHERE tenant_id = $1 AND seq > $12
+), head AS MATERIALIZED (
+    SELECT kept_from FROM heads WHERE tenant_id = $1
 )
 SELECT s.probe, f.model, CASE WHEN s.slot_ms = 0 THEN 0 ELSE (extract(epoch FROM f.at) * 1000)::bigint / s.slot_ms END,
     sum(f.sign * f.requests)::bigint, least(sum(f.sign * f.prompt), %[4]d)::bigint, least(sum(f.sign * f.output_tokens), %[4]d)::bigint,
     least(sum(f.sign * f.cost), %[4]d)::bigint, least(coalesce(sum(f.sign * f.quantity), 0), %[4]d)::bigint
-FROM span AS s, LATERAL (
+FROM head, span AS s, LATERAL (
     SELECT 1 AS sign, x.start AS at, %[1]s, CASE WHEN x.unit = s.unit THEN x.quantity END AS quantity FROM rollups AS x
     WHERE s.level > 0 AND x.tenant_id = $1 AND x.level = s.level AND x.start >= s.since AND x.start < s.until %[2]s %[3]s
     UNION ALL
@@ -111,7 +114,15 @@ FROM span AS s, LATERAL (
     WHERE s.level > 0 AND x.seq > s.through AND x.at >= s.since AND x.at < s.until %[2]s
     UNION ALL
     SELECT 1, x.at, %[1]s, (x.units ->> s.unit)::bigint FROM entries AS x
-    WHERE s.level = 0 AND x.tenant_id = $1 AND x.seq + 0 <= s.through AND x.at >= s.since AND x.at < s.until %[2]s
+    WHERE s.level = 0 AND x.tenant_id = $1 AND x.seq + 0 <= s.through AND x.at >= greatest(s.since, head.kept_from) AND x.at < s.until %[2]s
+    UNION ALL
+    SELECT 1, x.start + '899.999 seconds', %[1]s, CASE WHEN x.unit = s.unit THEN x.quantity END FROM rollups AS x
+    WHERE s.level = 0 AND s.since < head.kept_from AND x.tenant_id = $1 AND x.level = %[5]d
+        AND x.start >= date_bin('15 minutes', s.since, 'epoch') AND x.start < least(s.until, head.kept_from) %[2]s
+    UNION ALL
+    SELECT -1, date_bin('15 minutes', x.at, 'epoch') + '899.999 seconds', %[1]s, (x.units ->> s.unit)::bigint FROM later AS x
+    WHERE s.level = 0 AND s.since < head.kept_from AND x.seq > s.through
+        AND x.at >= date_bin('15 minutes', s.since, 'epoch') AND x.at < least(s.until, head.kept_from) %[2]s
     OFFSET 0
 ) AS f
 GROUP BY 1, 2, 3`
@@ -124,11 +135,11 @@ func (f Filter) sql() string {
 			fmt.Fprintf(&conditions, ` AND x.%[1]s = s.%[1]s COLLATE "C"`, [...]string{"team", "user_name", "key_name"}[i])
 		}
 	}
-	partialIndex := ""
+	partialIndex, quarters := "", TeamQuarters
 	if f.User != nil || f.Key != nil {
-		partialIndex = "AND x.level >= 3"
+		partialIndex, quarters = "AND x.level >= 3", UserQuarters
 	}
-	return fmt.Sprintf(sumSQL, measures, conditions.String(), partialIndex, MaxSum)
+	return fmt.Sprintf(sumSQL, measures, conditions.String(), partialIndex, MaxSum, quarters)
 }
 
 // spanColumns are the parameters of sumSQL.

@@ -11,6 +11,7 @@ import (
 
 	"github.com/weir/weir/db"
 	"github.com/weir/weir/internal/fault"
+	"github.com/weir/weir/internal/ledger"
 	"github.com/weir/weir/internal/money"
 	"github.com/weir/weir/internal/paging"
 	"github.com/weir/weir/internal/pricing"
@@ -26,8 +27,17 @@ type Call struct {
 	Cost, EstimatedCost money.Amount
 }
 
-// Last is the event that says how the call ended.
+// Last is the call's latest event.
 func (c Call) Last() Event { return c.History[len(c.History)-1] }
+
+// Outcome is the event that says how the call ended, which a correction does not change.
+func (c Call) Outcome() Event {
+	last := len(c.History) - 1
+	for last > 0 && c.History[last].Kind == ledger.Correction {
+		last--
+	}
+	return c.History[last]
+}
 
 func (c *Call) add(e Event) {
 	c.History = append(c.History, e)
@@ -94,7 +104,7 @@ func (r *Reports) Call(ctx context.Context, tenantID int64, id uuid.UUID, filter
 	return page.Items[0], err
 }
 
-// Bill sets a call's usage beside the prices that were in force when it was reserved.
+// Bill sets a call's usage beside the prices that it was last booked at.
 func (r *Reports) Bill(ctx context.Context, call Call) (pricing.Bill, error) {
 	var prices pricing.Prices
 	// Units that were consumed without a model have no price list.

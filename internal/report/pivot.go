@@ -48,7 +48,18 @@ func (r *Reports) newPivot(ctx context.Context, tx pgx.Tx, tenantID int64, q Que
 		}
 		q.From = p.calendar.Period(calendar.Month, last).Start
 	}
-	if p.within, err = p.trim(ctx, tx, q.period()); err != nil || p.isEmpty() {
+	keptFrom, err := db.New(tx).RetentionKeptFrom(ctx, tenantID)
+	if err != nil {
+		return p, fmt.Errorf("read how far back calls are kept: %w", err)
+	}
+	within := q.period()
+	for _, end := range []*time.Time{&within.Start, &within.End} {
+		// Without entries a quarter hour cannot be split. Both ends move back, so adjoining ranges still add up.
+		if end.Before(keptFrom) {
+			*end = end.Truncate(ledger.Quarter)
+		}
+	}
+	if p.within, err = p.trim(ctx, tx, within); err != nil || p.isEmpty() {
 		return p, err
 	}
 	for _, d := range q.GroupBy {

@@ -12,6 +12,7 @@ import (
 	"github.com/weir/weir/internal/audit"
 	"github.com/weir/weir/internal/enforce"
 	"github.com/weir/weir/internal/health"
+	"github.com/weir/weir/internal/jobs"
 	"github.com/weir/weir/internal/notify"
 	"github.com/weir/weir/internal/policy"
 	"github.com/weir/weir/internal/refusal"
@@ -31,6 +32,7 @@ type Deps struct {
 	Notify        *notify.Service
 	Accounts      *account.Service
 	Health        *health.Checker
+	Jobs          *jobs.Runner
 	// PublicURL starts the links in answers. If it is empty, each request's own host is taken.
 	PublicURL string
 }
@@ -50,6 +52,8 @@ func Mount(e *echo.Echo, deps Deps) {
 	s.operatorRoute(http.MethodGet, "/audit", s.allAudit)
 	s.operatorRoute(http.MethodGet, "/spend", s.tenantsSpend)
 	s.operatorRoute(http.MethodGet, "/health", s.health)
+	s.jobRoutes()
+	s.correctionRoutes()
 
 	// Paths from here on are under /tenants/{tenant}.
 	ownedResource(s, "/tiers", s.Policy.Tiers)

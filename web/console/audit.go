@@ -7,6 +7,7 @@ import (
 	"github.com/weir/weir/internal/account"
 	"github.com/weir/weir/internal/audit"
 	"github.com/weir/weir/internal/calendar"
+	"github.com/weir/weir/internal/enforce"
 	"github.com/weir/weir/internal/fault"
 	"github.com/weir/weir/internal/policy"
 	"github.com/weir/weir/views"
@@ -83,6 +84,7 @@ func auditKinds(everyones bool) []ui.Option {
 		{Label: "Any"}, kind(policy.KindLimit, "Budgets and limits"), kind(policy.KindGrant, "Grants"), kind(policy.KindTier, "Tiers"),
 		kind(policy.KindTeam, "Teams"), kind(policy.KindUser, "Users"), kind(policy.KindKey, "Keys"), kind(policy.KindChannel, "Channels"),
 		kind(account.KindAccount, "Accounts"), kind(account.KindInvitation, "Invitations"), kind(account.KindResetLink, "Reset links"),
+		kind(enforce.KindRefund, "Refunds"), kind(enforce.KindReprice, "Reprices"),
 	}
 	if everyones {
 		return append(kinds, kind(policy.KindTenant, "Tenants"), kind(policy.KindPlan, "Plans"), kind(policy.KindModel, "Models and prices"))

@@ -13,6 +13,7 @@ import (
 
 	"github.com/weir/weir/internal/account"
 	"github.com/weir/weir/internal/audit"
+	"github.com/weir/weir/internal/enforce"
 	"github.com/weir/weir/internal/money"
 	"github.com/weir/weir/internal/policy"
 	"github.com/weir/weir/views"
@@ -50,6 +51,10 @@ func actorName(actor string) string {
 func verbOf(e audit.Entry) string {
 	after := gjson.ParseBytes(e.After)
 	switch {
+	case e.Kind == enforce.KindRefund:
+		return "refunded the call"
+	case e.Kind == enforce.KindReprice:
+		return "repriced calls to"
 	case e.Kind == account.KindResetLink:
 		return "made a password reset link for"
 	case e.Kind == account.KindInvitation && e.Action != audit.Delete:
@@ -77,6 +82,8 @@ func gistOf(e audit.Entry, fields []views.FieldChange) string {
 	case whole.Get("role").Exists() && (e.Action != audit.Update || e.Kind == account.KindInvitation):
 		return describeAccess(account.Access{Role: account.Role(whole.Get("role").Str), Team: whole.Get("team").Str})
 	case e.Action == audit.Update:
+	case whole.Get("cost_change").Exists():
+		return dollarChange(whole.Get("cost_change").Str)
 	case e.Kind == string(policy.KindLimit):
 		return limitInWords(e, whole)
 	case e.Kind == string(policy.KindGrant):
@@ -142,6 +149,8 @@ func fieldValue(e audit.Entry, path []string, value, owner gjson.Result, zone *t
 		return "× " + value.Str
 	case path[0] == "prices" && path[1] == unitsList:
 		return "$" + value.Str
+	case name == "cost_change":
+		return dollarChange(value.Str)
 	case path[0] == "prices":
 		return dollars(money.Decimal(value.Str)).Exact
 	case (name == "amount" || name == "burst") && owner.Get("meter").Exists():
@@ -151,6 +160,15 @@ func fieldValue(e audit.Entry, path []string, value, owner gjson.Result, zone *t
 		return at.In(zone).Format("Jan 2, 2006, 15:04")
 	}
 	return value.String()
+}
+
+func dollarChange(stored string) string {
+	size, fell := strings.CutPrefix(stored, "-")
+	change, _ := money.Parse(size) // Weir wrote it.
+	if fell {
+		change = -change
+	}
+	return signed(change)
 }
 
 func listInWords(name string, list gjson.Result) string {

@@ -71,7 +71,7 @@ func (s *console) openCall(v *visit, hold enforce.Hold) views.Call {
 }
 
 func (v *visit) endedCall(call report.Call, bill pricing.Bill) views.Call {
-	last, row := call.Last(), v.callRow(call)
+	last, row := call.Outcome(), v.callRow(call)
 	page := views.Call{
 		ID: last.ID.String(), Caller: row.Caller, Provider: last.Provider, State: row.State, BillTotal: row.Cost.Exactly(),
 		Figures: []ui.Figure{
@@ -80,16 +80,25 @@ func (v *visit) endedCall(call report.Call, bill pricing.Bill) views.Call {
 			{ID: "output", Label: "Tokens out", Value: ui.Count(call.Usage.OutputTokens)},
 		},
 		Story:     []views.Happening{{At: row.At, Title: "Reserved", Detail: "Weir admitted the call. It counts in the day and month of this moment."}},
-		BillNotes: billNotes(call, bill),
+		BillNotes: billNotes(call, bill), BillPrices: "At the prices when it was reserved",
+	}
+	if repriced(call.Last()) {
+		page.BillPrices = "At the corrected prices"
+	}
+	if call.Counted && v.account.MayChange() {
+		page.RefundURL = row.URL + "/refund"
 	}
 	if call.EstimatedCost != 0 {
 		page.Figures[0].Label = "Estimated cost"
 	}
-	if last.Kind == ledger.Import {
+	if call.History[0].Kind == ledger.Import {
 		page.Story[0].Title, page.Story[0].Detail = "Made outside Weir", "It counts in the day and month of this moment."
 	}
 	for _, event := range call.History {
 		step := views.Happening{At: event.BookedAt.In(v.days.Zone), Title: outcomeOf(event).Label, Detail: explain(event)}
+		if repriced(event) && event.Kind != ledger.Correction {
+			step.Detail += " It has the prices that " + authorOf(event) + " corrected it to."
+		}
 		if event.Cost != 0 {
 			step.Change = signed(event.Cost)
 		}
@@ -112,7 +121,7 @@ var tokenClasses = map[string]string{
 
 func billNotes(call report.Call, bill pricing.Bill) []string {
 	notes := []string{"Token prices are per million."}
-	if call.Last().Kind == ledger.Expiry {
+	if call.Outcome().Kind == ledger.Expiry {
 		notes = append(notes, "The counts are the reservation’s estimate.")
 	}
 	if n := call.Usage.ReasoningTokens; n > 0 {
@@ -128,6 +137,18 @@ func billNotes(call report.Call, bill pricing.Bill) []string {
 		notes = append(notes, "An imported call has the prices of the day it was imported.")
 	}
 	return notes
+}
+
+// repriced reports whether a reprice made an event or priced it. Nothing else gives a settle or an expiry an author.
+func repriced(e report.Event) bool {
+	return e.Kind == ledger.Correction || (e.Kind == ledger.Settle || e.Kind == ledger.Expiry) && e.Author != ""
+}
+
+func authorOf(e report.Event) string {
+	if e.Author == "operator" {
+		return "the operator"
+	}
+	return strings.Replace(e.Author, "key:", "the key ", 1)
 }
 
 func signed(change money.Amount) string {
@@ -151,8 +172,10 @@ func outcomeOf(e report.Event) views.CallState {
 		return views.CallState{Label: "Expired, not charged", Tone: ui.Calm}
 	case e.Kind == ledger.Import:
 		return views.CallState{Label: "Imported"}
+	case e.Kind == ledger.Refund:
+		return views.CallState{Label: "Refunded", Tone: ui.Calm}
 	default:
-		return views.CallState{Label: string(e.Kind), Tone: ui.Calm}
+		return views.CallState{Label: "Repriced", Tone: ui.Calm}
 	}
 }
 
@@ -162,7 +185,7 @@ var releaseReasons = map[string]string{
 }
 
 func explain(e report.Event) string {
-	author := strings.Replace(e.Author, "key:", "the key ", 1)
+	author := authorOf(e)
 	switch {
 	case e.Kind == ledger.Settle && e.Step > 0:
 		return "The app reported what the call used after all, which replaces what was booked before."
@@ -180,8 +203,10 @@ func explain(e report.Event) string {
 		return "Nobody settled it in time, and the tenant was set to refund such calls."
 	case e.Kind == ledger.Import:
 		return "Recorded by " + cmp.Or(author, "an admin") + "."
+	case e.Kind == ledger.Refund:
+		return "Refunded by " + author + ", so it counts nowhere. Reason: " + e.Reason
 	default:
-		return strings.TrimSpace(author + " " + e.Reason)
+		return "Corrected to later prices by " + author + ". Reason: " + e.Reason
 	}
 }
 

@@ -19,6 +19,7 @@ import (
 	"github.com/weir/weir/internal/fault"
 	"github.com/weir/weir/internal/health"
 	"github.com/weir/weir/internal/inbox"
+	"github.com/weir/weir/internal/jobs"
 	"github.com/weir/weir/internal/notify"
 	"github.com/weir/weir/internal/policy"
 	"github.com/weir/weir/internal/refusal"
@@ -40,6 +41,7 @@ type Deps struct {
 	// Inbox is set in the demo alone.
 	Inbox  *inbox.Inbox
 	Health *health.Checker
+	Jobs   *jobs.Runner
 	// PublicURL is where browsers reach Weir. If it is empty, each request's own host is taken.
 	PublicURL string
 	Now       func() time.Time

@@ -101,6 +101,7 @@ func renderModel(v *visit, present policy.Model, f focus, warnings []string) err
 	title, action := "Add a model", addModelPath
 	if present.Name != "" {
 		title, action, page.DeleteURL = present.Name, pathOf(modelsPath, present.Name), pathOf(modelsPath, present.Name, "delete")
+		page.RepriceURL = pathOf(modelsPath, present.Name, "reprice")
 	}
 	for i, failure := range f.failures {
 		f.failures[i] = blameModelField(f.values, failure)
@@ -140,7 +141,7 @@ func (s *console) saveModel(v *visit, present policy.Model) error {
 	if err != nil {
 		return renderModel(v, present, v.rejected(modelForm, err), nil)
 	}
-	return v.done(localPath(v.typed("next"), modelsPath), verb+model.Name+" at "+dollars(model.Prices.Input).Exact+
+	return v.done(localPath(v.typed("next"), s.afterPriceChange(v, present, model)), verb+model.Name+" at "+dollars(model.Prices.Input).Exact+
 		" per million input tokens and "+dollars(model.Prices.Output).Exact+" per million output tokens.")
 }
 

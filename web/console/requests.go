@@ -73,7 +73,7 @@ func (s *console) showCalls(v *visit) error {
 }
 
 func (v *visit) callRow(call report.Call) views.CallRow {
-	e := call.Last()
+	e := call.Outcome()
 	return views.CallRow{
 		URL: v.path("requests", "calls", e.ID.String()), At: e.At.In(v.days.Zone), Caller: v.caller(e.Team, e.User, e.Key, e.Run, e.Model, e.Tier),
 		State: outcomeOf(e), Tokens: ui.Count(call.Usage.TotalTokens()), Cost: ui.Money(call.Cost),

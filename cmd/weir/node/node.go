@@ -44,6 +44,8 @@ type Config struct {
 	Inbox *inbox.Inbox
 	// RedisTimeout is zero for the default.
 	RedisTimeout time.Duration
+	// RetentionDays is zero to keep every call.
+	RetentionDays int
 	// Clock, if set, takes the place of every other clock.
 	Clock func() time.Time
 	Log   *slog.Logger
@@ -64,9 +66,9 @@ type Node struct {
 	Refusals *refusal.Log
 	Alerts   *alert.Service
 	Notify   *notify.Service
+	Jobs     *jobs.Runner
 
 	stores *stores
-	jobs   *jobs.Runner
 }
 
 // Open connects to Postgres and Redis and migrates. Nothing runs in the background until Run.
@@ -80,7 +82,7 @@ func Open(ctx context.Context, config Config) (*Node, error) {
 
 	pool, now, box := stores.general, stores.limiter.Now, seal.New(config.Secret)
 	n := &Node{
-		stores: stores, jobs: jobs.NewRunner(pool, config.Log, metrics),
+		stores: stores,
 		Policy: policy.NewStore(pool, stores.limiter, box, now), Accounts: account.New(pool, now),
 		Reports: report.New(pool, now), Refusals: refusal.NewLog(pool, config.Log, metrics, now),
 	}
@@ -98,17 +100,18 @@ func Open(ctx context.Context, config Config) (*Node, error) {
 	n.Enforce = enforce.New(enforce.Config{
 		Pool: stores.calls, Limiter: stores.limiter, Refusals: n.Refusals, Alerts: n.Alerts, Secret: config.Secret, Log: config.Log, Metrics: metrics,
 	})
+	n.Jobs = jobs.NewRunner(stores.leases, config.Log, metrics, now, n.jobList(config))
 	auditLog, checker := audit.NewLog(pool), health.New(pool, stores.limiter)
 	n.Handler = web.New(web.Deps{
 		Log: config.Log, Metrics: metrics,
 		Admin: admin.Deps{
 			OperatorToken: config.OperatorToken, Policy: n.Policy, Audit: auditLog,
-			Reports: n.Reports, Refusals: n.Refusals, Enforce: n.Enforce, Alerts: n.Alerts, Notify: n.Notify,
+			Reports: n.Reports, Refusals: n.Refusals, Enforce: n.Enforce, Alerts: n.Alerts, Notify: n.Notify, Jobs: n.Jobs,
 			Accounts: n.Accounts, Health: checker, PublicURL: config.PublicURL,
 		},
 		Console: console.Deps{
 			Accounts: n.Accounts, Policy: n.Policy, Reports: n.Reports, Enforce: n.Enforce, Refusals: n.Refusals, Audit: auditLog,
-			Alerts: n.Alerts, Notify: n.Notify, Inbox: config.Inbox,
+			Alerts: n.Alerts, Notify: n.Notify, Inbox: config.Inbox, Jobs: n.Jobs,
 			Health: checker, PublicURL: config.PublicURL, Now: now,
 		},
 	})
@@ -122,20 +125,12 @@ func (n *Node) Run(ctx context.Context) error {
 	group.Go(func() error { n.Refusals.Run(ctx); return nil })
 	group.Go(func() error { n.Alerts.Run(ctx); return nil })
 	group.Go(func() error { n.Notify.Run(ctx); return nil })
-	group.Go(func() error {
-		return n.jobs.Run(ctx, []jobs.Job{
-			{Name: "close-holds", Every: time.Second, Pass: n.Enforce.CloseDue},
-			{Name: "alerts", Every: 2 * time.Second, Pass: func(ctx context.Context) error {
-				_, err := n.Alerts.CheckThresholds(ctx, n.Enforce.Readings)
-				return err
-			}},
-			{Name: "prune-receipts", Every: 10 * time.Minute, Pass: n.Enforce.PruneReceipts},
-			{Name: "prune-refusals", Every: 10 * time.Minute, Pass: n.Refusals.Prune},
-			{Name: "prune-sessions", Every: 10 * time.Minute, Pass: n.Accounts.Prune},
-		})
-	})
+	group.Go(func() error { return n.Jobs.Run(ctx) })
 	return group.Wait()
 }
 
 // Close ends the node's connections.
-func (n *Node) Close() { n.stores.close() }
+func (n *Node) Close() {
+	n.Jobs.Close()
+	n.stores.close()
+}

@@ -24,8 +24,10 @@ const (
 // stores are a node's connections. Calls have a pool of their own, so that slow reports cannot hold up a settlement.
 type stores struct {
 	calls, general *pgxpool.Pool
-	redis          redis.UniversalClient
-	limiter        *limiter.Limiter
+	// leases is for the jobs' own records, so that busy passes cannot cost a job its lease.
+	leases  *pgxpool.Pool
+	redis   redis.UniversalClient
+	limiter *limiter.Limiter
 }
 
 func openStores(ctx context.Context, config Config) (_ *stores, err error) {
@@ -42,6 +44,11 @@ func openStores(ctx context.Context, config Config) (_ *stores, err error) {
 		return nil, err
 	}
 	if s.calls, err = newPool(ctx, config.DatabaseURL); err != nil {
+		return nil, err
+	}
+	leases := s.general.Config()
+	leases.MaxConns, leases.MinConns = 2, 0
+	if s.leases, err = pgxpool.NewWithConfig(ctx, leases); err != nil {
 		return nil, err
 	}
 	namespace, err := policy.InstallationID(ctx, s.general)
@@ -97,7 +104,7 @@ func newPool(ctx context.Context, url string) (*pgxpool.Pool, error) {
 }
 
 func (s *stores) close() {
-	for _, pool := range []*pgxpool.Pool{s.calls, s.general} {
+	for _, pool := range []*pgxpool.Pool{s.calls, s.general, s.leases} {
 		if pool != nil {
 			pool.Close()
 		}

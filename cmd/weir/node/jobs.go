@@ -1,0 +1,70 @@
+package node
+
+import (
+	"context"
+	"time"
+
+	"github.com/weir/weir/internal/alert"
+	"github.com/weir/weir/internal/jobs"
+)
+
+// jobList is the schedule, in the order that the operator's page shows it.
+func (n *Node) jobList(config Config) []jobs.Job {
+	return []jobs.Job{
+		{
+			Name: "close-holds", Every: time.Second, EveryNode: true, Pass: n.Enforce.CloseHolds,
+			About: "Books the holds that have expired, and the usage noted on holds during an outage.",
+		},
+		{
+			Name: "alerts", Every: 2 * time.Second,
+			Pass:  func(ctx context.Context) (string, error) { return n.Alerts.CheckThresholds(ctx, n.Enforce.Readings) },
+			About: "Compares the counters that have changed with their limits’ thresholds.",
+		},
+		{
+			Name: "spikes", Every: time.Minute, Pass: n.Alerts.CheckSpikes,
+			About: "Compares each team’s last hour with its normal.",
+		},
+		{
+			Name: "forecasts", Every: alert.ForecastEvery,
+			Pass:  func(ctx context.Context) (string, error) { return n.Alerts.CheckForecasts(ctx, n.Enforce.Readings) },
+			About: "Finds the budgets that are on course to run out.",
+		},
+		{
+			Name: "weekly-summaries", Every: 10 * time.Minute, Pass: n.Alerts.SendSummaries,
+			About: "Mails last week’s usage to the tenants that ask for it.",
+		},
+		{
+			Name: "verify", Every: time.Hour, Pass: n.Enforce.Repair,
+			About: "Compares counters and a part of the rollups with the ledger, and repairs what differs.",
+		},
+		{
+			Name: "finish-reprices", Every: time.Minute, Pass: n.Enforce.FinishReprices,
+			About: "Goes on with a reprice that was cut short.",
+		},
+		{
+			Name: "partitions", Every: 24 * time.Hour, Pass: n.Enforce.MakePartitions,
+			About: "Makes the ledger’s partitions for the next two months.",
+		},
+		{
+			Name: "retention", Every: time.Hour,
+			Pass:  func(ctx context.Context) (string, error) { return n.Enforce.DropOldCalls(ctx, config.RetentionDays) },
+			About: "Drops single calls older than WEIR_RETENTION_DAYS. Their rollups stay.",
+		},
+		{
+			Name: "prune-receipts", Every: 10 * time.Minute, Pass: jobs.Silent(n.Enforce.PruneReceipts),
+			About: "Forgets the idempotency keys of consumes that are over a day old.",
+		},
+		{
+			Name: "prune-refusals", Every: 10 * time.Minute, Pass: jobs.Silent(n.Refusals.Prune),
+			About: "Deletes old refusals.",
+		},
+		{
+			Name: "prune-alerts", Every: 10 * time.Minute, Pass: n.Alerts.Prune,
+			About: "Deletes old alerts and deliveries.",
+		},
+		{
+			Name: "prune-sessions", Every: 10 * time.Minute, Pass: jobs.Silent(n.Accounts.Prune),
+			About: "Deletes expired sessions, invitations and sign-in attempts.",
+		},
+	}
+}
