@@ -209,6 +209,12 @@ type Plan struct {
 	Features []byte
 }
 
+type Provider struct {
+	Name     string
+	Document []byte
+	Keys     []byte
+}
+
 type Reprice struct {
 	ID           int64
 	Model        string
@@ -233,6 +239,14 @@ type Session struct {
 	UsedAt    time.Time
 	Browser   string
 	Address   string
+}
+
+type StoredItem struct {
+	ID         string
+	TenantID   int64
+	Credential string
+	Tokens     int64
+	ExpiresAt  *time.Time
 }
 
 type Team struct {

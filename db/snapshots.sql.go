@@ -218,7 +218,7 @@ func (q *Queries) SnapshotKeys(ctx context.Context, arg SnapshotKeysParams) ([]S
 }
 
 const snapshotModels = `-- name: SnapshotModels :many
-SELECT m.name, m.price_id, m.context_window, m.max_output_tokens, m.default_output_tokens, p.provider, p.prices,
+SELECT m.name, m.price_id, m.context_window, m.max_output_tokens, m.default_output_tokens, m.upstream_model, m.encoding, p.provider, p.prices,
     ARRAY(SELECT a.alias::text FROM model_aliases AS a WHERE a.model = m.name)::text[] AS aliases
 FROM models AS m JOIN prices AS p ON p.id = m.price_id
 `
@@ -229,6 +229,8 @@ type SnapshotModelsRow struct {
 	ContextWindow       *int64
 	MaxOutputTokens     *int64
 	DefaultOutputTokens int64
+	UpstreamModel       string
+	Encoding            string
 	Provider            string
 	Prices              []byte
 	Aliases             []string
@@ -249,6 +251,8 @@ func (q *Queries) SnapshotModels(ctx context.Context) ([]SnapshotModelsRow, erro
 			&i.ContextWindow,
 			&i.MaxOutputTokens,
 			&i.DefaultOutputTokens,
+			&i.UpstreamModel,
+			&i.Encoding,
 			&i.Provider,
 			&i.Prices,
 			&i.Aliases,

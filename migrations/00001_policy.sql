@@ -36,6 +36,26 @@ CREATE TABLE model_aliases (
 );
 CREATE INDEX ON model_aliases (model);
 
+CREATE TABLE providers (
+    name     label PRIMARY KEY,
+    -- As the admin API shows it.
+    document jsonb NOT NULL,
+    -- The API keys by credential, sealed with WEIR_SECRET.
+    keys     bytea NOT NULL
+);
+
+-- Which tenant's call made each thing that a provider stores, such as a response. Tenants share the provider's account.
+CREATE TABLE stored_items (
+    id         label PRIMARY KEY,
+    tenant_id  bigint NOT NULL,
+    credential text   NOT NULL,
+    -- What a call that goes on from it is billed again.
+    tokens     bigint NOT NULL,
+    -- NULL keeps it for good.
+    expires_at timestamptz
+);
+CREATE INDEX ON stored_items (expires_at);
+
 CREATE TABLE plans (
     name     label PRIMARY KEY,
     weight   bigint NOT NULL CHECK (weight > 0),

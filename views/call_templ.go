@@ -24,7 +24,7 @@ type Call struct {
 	Caller
 	Provider string
 	Figures  []ui.Figure
-	State    CallState
+	State    State
 	Story    []Happening
 	// Bill is empty for a call that is open, or that used nothing.
 	Bill      []BillLine

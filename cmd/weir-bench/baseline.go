@@ -7,19 +7,18 @@ import (
 	"net"
 	"net/http"
 	"os"
-	"runtime/debug"
 	"strconv"
 
 	"github.com/redis/go-redis/v9"
+
+	"github.com/weir/weir/cmd/weir/node"
 )
 
 // baselineCmd is the least that a limiter on Redis could do: decode JSON, run one trivial script and answer.
 type baselineCmd struct{}
 
 func (baselineCmd) Run(ctx context.Context) error {
-	if os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(300) // as weir serve does
-	}
+	defer node.TuneCollector()()
 	options, err := redis.ParseURL(os.Getenv("WEIR_REDIS_URL"))
 	if err != nil {
 		return err

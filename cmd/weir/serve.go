@@ -8,9 +8,7 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
-	"os"
 	"os/signal"
-	"runtime/debug"
 	"syscall"
 	"time"
 
@@ -29,10 +27,7 @@ func (serveCmd) Run(ctx context.Context, s *settings) error {
 
 // runNode serves until ctx ends. It calls ready, with the node's base URL, just before it takes the first request.
 func runNode(ctx context.Context, s *settings, open stackOpener, ready func(n *node.Node, base string) error) (err error) {
-	if os.Getenv("GOGC") == "" {
-		// The live heap is small, so at Go's default the collector would run many times a second.
-		debug.SetGCPercent(300)
-	}
+	defer node.TuneCollector()()
 	// Ctrl-C also ends whatever the log is piped to, and writing to it must not cut the shutdown short.
 	signal.Ignore(syscall.SIGPIPE)
 	// The port comes first: it is the likeliest thing to be wrong, and the quickest to find out.

@@ -123,7 +123,7 @@ func (s *stage) decideUntil(ctx context.Context, p *player, until time.Time) (er
 		return nil
 	}
 	if p.rules == nil {
-		p.rules = rules.NewSource(s.pool).NewTenant(p.ID)
+		p.rules = rules.NewSource(s.pool, seal.New(s.options.Secret)).NewTenant(p.ID)
 	}
 	for err = p.rules.Reach(math.MaxInt64); err == nil && due(); p.decided++ {
 		c := &p.calls[p.decided]

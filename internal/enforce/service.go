@@ -26,6 +26,7 @@ import (
 	"github.com/weir/weir/internal/limiter"
 	"github.com/weir/weir/internal/refusal"
 	"github.com/weir/weir/internal/rules"
+	"github.com/weir/weir/internal/seal"
 )
 
 // postgresTimeout bounds a statement that a caller is waiting for.
@@ -68,7 +69,7 @@ type Service struct {
 func New(config Config) *Service {
 	s := &Service{
 		pool: config.Pool, queries: db.New(config.Pool), limiter: config.Limiter, ledger: ledger.New(config.Pool, config.Limiter.Now),
-		source: rules.NewSource(config.Pool), refusals: config.Refusals, alerts: config.Alerts, signer: newSigner(config.Secret),
+		source: rules.NewSource(config.Pool, seal.New(config.Secret)), refusals: config.Refusals, alerts: config.Alerts, signer: newSigner(config.Secret),
 		log: config.Log, metrics: newMetrics(config.Metrics),
 	}
 	s.heads = batch.New(1000, s.readHeads)

@@ -4,14 +4,15 @@ package policy
 type Kind string
 
 const (
-	KindModel   Kind = "model"
-	KindPlan    Kind = "plan"
-	KindTenant  Kind = "tenant"
-	KindTier    Kind = "tier"
-	KindTeam    Kind = "team"
-	KindUser    Kind = "user"
-	KindKey     Kind = "key"
-	KindLimit   Kind = "limit"
-	KindGrant   Kind = "grant"
-	KindChannel Kind = "channel"
+	KindModel    Kind = "model"
+	KindProvider Kind = "provider"
+	KindPlan     Kind = "plan"
+	KindTenant   Kind = "tenant"
+	KindTier     Kind = "tier"
+	KindTeam     Kind = "team"
+	KindUser     Kind = "user"
+	KindKey      Kind = "key"
+	KindLimit    Kind = "limit"
+	KindGrant    Kind = "grant"
+	KindChannel  Kind = "channel"
 )

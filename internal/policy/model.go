@@ -22,7 +22,7 @@ const (
 type Model struct {
 	Name   string          `json:"name"`
 	Prices *pricing.Prices `json:"prices"`
-	// Provider is a label that usage can be grouped by.
+	// Provider groups usage, and names where the gateway sends its calls.
 	Provider            string   `json:"provider,omitempty"`
 	UpstreamModel       string   `json:"upstream_model,omitempty"`
 	Aliases             []string `json:"aliases"`

@@ -1,4 +1,4 @@
-// Package policy keeps what operators and tenants' admins decide: models, plans, tenants, tiers, teams,
+// Package policy keeps what operators and tenants' admins decide: models, providers, plans, tenants, tiers, teams,
 // users, keys, limits, grants and channels. The admin API and the console both write through its Store,
 // which checks a change, audits it, and returns once every node enforces it.
 package policy
@@ -33,6 +33,10 @@ func NewStore(pool *pgxpool.Pool, counters *limiter.Limiter, box seal.Box, now f
 func (s *Store) Models() Collection[Model]   { return Collection[Model]{s, 0, modelResource()} }
 func (s *Store) Plans() Collection[Plan]     { return Collection[Plan]{s, 0, planResource()} }
 func (s *Store) Tenants() Collection[Tenant] { return Collection[Tenant]{s, 0, tenantResource()} }
+
+func (s *Store) Providers() Collection[Provider] {
+	return Collection[Provider]{s, 0, providerResource()}
+}
 
 func (s *Store) Tiers(tenantID int64) Collection[Tier] {
 	return Collection[Tier]{s, tenantID, tierResource()}

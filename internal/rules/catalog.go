@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -9,17 +10,32 @@ import (
 	"github.com/jackc/pgx/v5/pgxpool"
 
 	"github.com/weir/weir/db"
+	"github.com/weir/weir/internal/policy"
 	"github.com/weir/weir/internal/pricing"
+	"github.com/weir/weir/internal/seal"
 )
 
 // Model is a model and the prices in force.
 type Model struct {
 	Name, Provider string
-	PriceID        int64
-	Rates          *pricing.Rates
+	// Upstream is the name that its provider knows it by.
+	Upstream string
+	// Encoding is empty for a model with no public tokenizer.
+	Encoding string
+	// Via is nil unless a provider has the name that the model gives.
+	Via     *Provider
+	PriceID int64
+	Rates   *pricing.Rates
 	// ContextWindow and MaxOutputTokens are nil when unknown.
 	ContextWindow, MaxOutputTokens *int64
 	DefaultOutputTokens            int64
+}
+
+// Provider holds its credentials' keys, so it must never be shown or logged.
+type Provider struct {
+	policy.Provider
+	// Locked is set when the keys cannot be read.
+	Locked error
 }
 
 // catalog is every model, by name and by alias.
@@ -31,6 +47,7 @@ type catalog struct {
 // Source is where a node's tenants load from, and holds what they share.
 type Source struct {
 	pool *pgxpool.Pool
+	box  seal.Box
 	// rates has every price version seen, by id. They never change.
 	rates sync.Map
 
@@ -38,8 +55,8 @@ type Source struct {
 	catalog *catalog
 }
 
-func NewSource(pool *pgxpool.Pool) *Source {
-	return &Source{pool: pool, catalog: &catalog{}}
+func NewSource(pool *pgxpool.Pool, box seal.Box) *Source {
+	return &Source{pool: pool, box: box, catalog: &catalog{}}
 }
 
 // catalogAt returns a catalog no older than the version, which q's snapshot must have.
@@ -53,6 +70,16 @@ func (s *Source) catalogAt(ctx context.Context, q *db.Queries, version int64) (*
 	if err != nil {
 		return nil, err
 	}
+	stored, err := policy.AllProviders(ctx, q)
+	if err != nil {
+		return nil, err
+	}
+	providers := make(map[string]*Provider, len(stored))
+	for _, sealed := range stored {
+		p := &Provider{}
+		p.Provider, p.Locked = sealed.Unsealed(s.box)
+		providers[p.Name] = p
+	}
 	loaded := &catalog{version: version, models: make(map[string]*Model, len(rows))}
 	for _, row := range rows {
 		rates, err := s.compile(row.PriceID, row.Prices)
@@ -61,6 +88,7 @@ func (s *Source) catalogAt(ctx context.Context, q *db.Queries, version int64) (*
 		}
 		model := &Model{
 			Name: row.Name, Provider: row.Provider, PriceID: row.PriceID, Rates: rates,
+			Upstream: cmp.Or(row.UpstreamModel, row.Name), Encoding: row.Encoding, Via: providers[row.Provider],
 			ContextWindow: row.ContextWindow, MaxOutputTokens: row.MaxOutputTokens, DefaultOutputTokens: row.DefaultOutputTokens,
 		}
 		for _, name := range append(row.Aliases, row.Name) {

@@ -11,8 +11,6 @@ import (
 	"github.com/weir/weir/internal/policy"
 )
 
-const defaultBatchShare = 70
-
 // Limit is a plan's, a tier's or a standalone limit.
 type Limit struct {
 	// Name is as refusals give it.
@@ -41,7 +39,7 @@ func limitFromRow(row *db.Limit) *Limit {
 		Name: row.Name, Subject: row.Subject, Amount: row.Amount, Action: policy.Action(row.Action),
 		DowngradeTo: orZero(row.DowngradeTo), DenyOnOutage: row.OnOutage == "deny",
 		id: row.ID, kind: policy.ScopeKind(row.ScopeKind), shape: row.Shape, burst: row.Amount, replaces: row.Replaces,
-		batchShare: defaultBatchShare, AlertAt: row.AlertAt, Channels: row.Channels,
+		batchShare: policy.DefaultBatchShare, AlertAt: row.AlertAt, Channels: row.Channels,
 	}
 	if row.Burst != nil && row.Amount > 0 {
 		limit.burst = *row.Burst

@@ -4,6 +4,7 @@ package rules
 import (
 	"maps"
 	"slices"
+	"strings"
 	"sync/atomic"
 	"time"
 
@@ -120,6 +121,9 @@ func (k *Key) UseIsNews(now time.Time) bool {
 	return now.Sub(time.Unix(last, 0)) >= policy.KeyUseEvery && k.recorded.CompareAndSwap(last, now.Unix())
 }
 
+// HasUser reports whether the key is bound to a user.
+func (k *Key) HasUser() bool { return k.user != "" }
+
 // IsBatch reports whether all of the key's calls are batch calls.
 func (k *Key) IsBatch() bool { return k.batch }
 
@@ -220,6 +224,17 @@ func (r *Rules) Features(tier string) map[string]bool {
 	features := maps.Clone(r.planFeatures)
 	maps.Copy(features, own)
 	return features
+}
+
+// Models lists every model, by name.
+func (r *Rules) Models() (models []*Model) {
+	for name, model := range r.catalog.models {
+		if name == model.Name {
+			models = append(models, model)
+		}
+	}
+	slices.SortFunc(models, func(a, b *Model) int { return strings.Compare(a.Name, b.Name) })
+	return models
 }
 
 // Model finds a model by its name or an alias.

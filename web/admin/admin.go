@@ -47,6 +47,7 @@ func Mount(e *echo.Echo, deps Deps) {
 	s := &server{Deps: deps, echo: e}
 
 	operatorResource(s, "/models", s.Policy.Models())
+	operatorResource(s, "/providers", s.Policy.Providers())
 	operatorResource(s, "/plans", s.Policy.Plans())
 	s.tenantResource()
 	s.operatorRoute(http.MethodGet, "/audit", s.allAudit)

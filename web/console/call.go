@@ -64,7 +64,7 @@ func (s *console) openCall(v *visit, hold enforce.Hold) views.Call {
 		next = views.Happening{At: s.Now().In(v.days.Zone), Ahead: true, Title: "Waiting to be booked", Detail: "It ended while Weir could not reach its database, and is booked as soon as it can."}
 	}
 	return views.Call{
-		ID: hold.ID.String(), Caller: row.Caller, State: views.CallState{Label: "Open", Tone: ui.Calm}, ReleaseURL: row.ReleaseURL,
+		ID: hold.ID.String(), Caller: row.Caller, State: views.State{Label: "Open", Tone: ui.Calm}, ReleaseURL: row.ReleaseURL,
 		Figures: []ui.Figure{{ID: "cost", Label: "Cost held", Value: row.Cost.Exactly()}, {ID: "tokens", Label: "Tokens held", Value: row.Tokens.Exactly()}},
 		Story:   []views.Happening{{At: row.At, Title: "Reserved", Detail: "Weir admitted the call, and holds its estimate against its limits."}, next},
 	}
@@ -158,24 +158,24 @@ func signed(change money.Amount) string {
 	return ui.Money(change).Exact
 }
 
-func outcomeOf(e report.Event) views.CallState {
+func outcomeOf(e report.Event) views.State {
 	switch {
 	case e.Kind == ledger.Settle && e.Step == 0:
-		return views.CallState{Label: "Settled"}
+		return views.State{Label: "Settled"}
 	case e.Kind == ledger.Settle:
-		return views.CallState{Label: "Settled late", Tone: ui.Calm}
+		return views.State{Label: "Settled late", Tone: ui.Calm}
 	case e.Kind == ledger.Release:
-		return views.CallState{Label: "Released", Tone: ui.Calm}
+		return views.State{Label: "Released", Tone: ui.Calm}
 	case e.Kind == ledger.Expiry && e.Requests > 0:
-		return views.CallState{Label: "Expired", Tone: ui.Warn}
+		return views.State{Label: "Expired", Tone: ui.Warn}
 	case e.Kind == ledger.Expiry:
-		return views.CallState{Label: "Expired, not charged", Tone: ui.Calm}
+		return views.State{Label: "Expired, not charged", Tone: ui.Calm}
 	case e.Kind == ledger.Import:
-		return views.CallState{Label: "Imported"}
+		return views.State{Label: "Imported"}
 	case e.Kind == ledger.Refund:
-		return views.CallState{Label: "Refunded", Tone: ui.Calm}
+		return views.State{Label: "Refunded", Tone: ui.Calm}
 	default:
-		return views.CallState{Label: "Repriced", Tone: ui.Calm}
+		return views.State{Label: "Repriced", Tone: ui.Calm}
 	}
 }
 
