@@ -92,7 +92,7 @@ func (l *Ledger) book(ctx context.Context, tenant Tenant, bookings []Booking) (c
 		}
 	}
 
-	err = pgx.BeginFunc(ctx, l.pool, func(tx pgx.Tx) error {
+	err = pgx.BeginTxFunc(ctx, l.pool, lockingHead(), func(tx pgx.Tx) error {
 		q := db.New(tx)
 		past, err := lockHistory(ctx, q, tenant.ID, bookings)
 		if err != nil {
@@ -109,6 +109,11 @@ func (l *Ledger) book(ctx context.Context, tenant Tenant, bookings []Booking) (c
 		return err
 	})
 	return commit, err
+}
+
+// lockingHead begins a transaction that Postgres ends if its node freezes, since the tenant's bookings wait for it.
+func lockingHead() pgx.TxOptions {
+	return pgx.TxOptions{BeginQuery: "BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL idle_in_transaction_session_timeout = '5s'"}
 }
 
 // oldest leaves imports out: each has today's prices, and a receipt that outlasts its entries.

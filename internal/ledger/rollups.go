@@ -133,7 +133,7 @@ func (l *Ledger) compare(ctx context.Context, tenantID int64, span Span, repair 
 	options := pgx.TxOptions{IsoLevel: pgx.RepeatableRead}
 	if repair {
 		// The lock below takes the place of the snapshot, and stops two repairs from both adding the difference.
-		options.IsoLevel = pgx.ReadCommitted
+		options = lockingHead()
 	}
 	var rows []db.RollupsCompareRow
 	var late int64

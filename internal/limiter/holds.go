@@ -103,9 +103,11 @@ func (l *Limiter) Holds(ctx context.Context, tenantID, skip, most int64) (holds 
 // OldestHold returns when the tenant's oldest open hold was reserved, or the given time if that is earlier.
 func (l *Limiter) OldestHold(ctx context.Context, tenantID int64, oldest time.Time) (time.Time, error) {
 	scan := l.client.ZScan(ctx, l.keys(tenantID).due, 0, "", 1000).Iterator()
-	// Call ids, which begin with their time, alternate with scores.
-	for isID := true; scan.Next(ctx); isID = !isID {
-		if id, err := uuid.FromBytes([]byte(scan.Val())); isID && err == nil {
+	isID := false
+	for value := range scan.Vals(ctx) {
+		// Call ids, which begin with their time, alternate with scores.
+		isID = !isID
+		if id, err := uuid.FromBytes([]byte(value)); isID && err == nil {
 			if at := time.Unix(id.Time().UnixTime()); at.Before(oldest) {
 				oldest = at
 			}

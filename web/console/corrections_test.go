@@ -75,6 +75,6 @@ func TestFromAMistypedPriceToItsRepriceARefundAndTheJobs(t *testing.T) {
 	b.open(s.URL + "/operator/jobs")
 	b.click(`#job-partitions button`)
 	b.await(`document.body.innerText.includes("he job partitions")`)
-	b.await(`["user day rollup", "refusal_writers"].every((text) => document.querySelector(".jobs").innerText.includes(text))`)
+	b.await(`["found on Jun 15", "user day rollup", "refusal_writers"].every((text) => document.querySelector(".jobs").innerText.includes(text))`)
 	b.inspect("jobs")
 }
