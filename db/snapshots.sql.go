@@ -456,7 +456,7 @@ func (q *Queries) SnapshotTeams(ctx context.Context, arg SnapshotTeamsParams) ([
 
 const snapshotTenant = `-- name: SnapshotTenant :one
 SELECT t.name, t.time_zone, t.month_starts_on, t.default_tier, t.on_expiry, t.disabled, t.calendar_version, t.plan,
-    p.features AS plan_features, h.policy_version, h.counting_version, i.catalog_version
+    p.features AS plan_features, coalesce(p.weight, 1)::bigint AS weight, h.policy_version, h.counting_version, i.catalog_version
 FROM tenants AS t JOIN heads AS h ON h.tenant_id = t.id CROSS JOIN installation AS i LEFT JOIN plans AS p ON p.name = t.plan
 WHERE t.id = $1
 `
@@ -471,6 +471,7 @@ type SnapshotTenantRow struct {
 	CalendarVersion int64
 	Plan            *string
 	PlanFeatures    []byte
+	Weight          int64
 	PolicyVersion   int64
 	CountingVersion int64
 	CatalogVersion  int64
@@ -489,6 +490,7 @@ func (q *Queries) SnapshotTenant(ctx context.Context, id int64) (SnapshotTenantR
 		&i.CalendarVersion,
 		&i.Plan,
 		&i.PlanFeatures,
+		&i.Weight,
 		&i.PolicyVersion,
 		&i.CountingVersion,
 		&i.CatalogVersion,

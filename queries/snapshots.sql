@@ -11,7 +11,7 @@ SELECT tenant_id, policy_version, counting_version, last_entry FROM heads WHERE 
 
 -- name: SnapshotTenant :one
 SELECT t.name, t.time_zone, t.month_starts_on, t.default_tier, t.on_expiry, t.disabled, t.calendar_version, t.plan,
-    p.features AS plan_features, h.policy_version, h.counting_version, i.catalog_version
+    p.features AS plan_features, coalesce(p.weight, 1)::bigint AS weight, h.policy_version, h.counting_version, i.catalog_version
 FROM tenants AS t JOIN heads AS h ON h.tenant_id = t.id CROSS JOIN installation AS i LEFT JOIN plans AS p ON p.name = t.plan
 WHERE t.id = $1;
 

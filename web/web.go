@@ -1,4 +1,4 @@
-// Package web is the one server: the console, the admin API, the enforcement API and the health routes.
+// Package web is the one server: the console, the admin API, the enforcement API, the gateway and the health routes.
 package web
 
 import (
@@ -13,6 +13,7 @@ import (
 	"github.com/weir/weir/web/admin"
 	"github.com/weir/weir/web/api"
 	"github.com/weir/weir/web/console"
+	"github.com/weir/weir/web/gateway"
 	"github.com/weir/weir/web/middleware"
 	"github.com/weir/weir/web/openapi"
 )
@@ -21,6 +22,7 @@ import (
 type Deps struct {
 	Admin   admin.Deps
 	Console console.Deps
+	Gateway *gateway.Gateway
 	Log     *slog.Logger
 	Metrics *prometheus.Registry
 }
@@ -32,6 +34,7 @@ func New(deps Deps) *echo.Echo {
 	e.Use(middleware.Observe(deps.Log, deps.Metrics))
 
 	api.Mount(e, deps.Admin.Enforce)
+	deps.Gateway.Mount(e)
 	admin.Mount(e, deps.Admin)
 	console.Mount(e, deps.Console)
 	openapi.Mount(e)

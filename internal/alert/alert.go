@@ -33,12 +33,13 @@ const (
 	RunsOut   Type = "budget.running_out"
 	Spike     Type = "spend.spike"
 	Unpriced  Type = "model.unpriced"
+	Failing   Type = "provider.credential_failed"
 	Summary   Type = "usage.weekly_summary"
 )
 
 // Data is an alert's figures. Each type has some of them.
 type Data struct {
-	Tenant    string        `json:"tenant"`
+	Tenant    string        `json:"tenant,omitempty"`
 	Limit     string        `json:"limit,omitempty"`
 	Subject   string        `json:"subject,omitempty"`
 	Meter     policy.Meter  `json:"meter,omitempty"`
@@ -47,15 +48,18 @@ type Data struct {
 	Used      money.Decimal `json:"used,omitempty"`
 	ResetsAt  *time.Time    `json:"resets_at"`
 	// Refused is set when a refusal raised it, before usage had reached the amount.
-	Refused   bool          `json:"refused,omitempty"`
-	Forecast  *money.Amount `json:"forecast,omitempty"`
-	RunsOutAt *time.Time    `json:"runs_out_at,omitempty"`
-	Spend     *money.Amount `json:"spend,omitempty"`
-	Normal    *money.Amount `json:"normal,omitempty"`
-	From      time.Time     `json:"from,omitzero"`
-	To        time.Time     `json:"to,omitzero"`
-	Model     string        `json:"model,omitempty"`
-	URL       string        `json:"url"`
+	Refused    bool          `json:"refused,omitempty"`
+	Forecast   *money.Amount `json:"forecast,omitempty"`
+	RunsOutAt  *time.Time    `json:"runs_out_at,omitempty"`
+	Spend      *money.Amount `json:"spend,omitempty"`
+	Normal     *money.Amount `json:"normal,omitempty"`
+	From       time.Time     `json:"from,omitzero"`
+	To         time.Time     `json:"to,omitzero"`
+	Model      string        `json:"model,omitempty"`
+	Provider   string        `json:"provider,omitempty"`
+	Credential string        `json:"credential,omitempty"`
+	Reason     string        `json:"reason,omitempty"`
+	URL        string        `json:"url"`
 }
 
 // Alert is one that has fired.

@@ -151,6 +151,10 @@ func (c *candidate) prepare(data Data, message notify.Message) (db.AlertInsertPa
 }
 
 func (s *Service) tenant(ctx context.Context, id int64) (*tenant, error) {
+	if id == 0 {
+		// It is about the installation itself.
+		return &tenant{days: calendar.Calendar{Zone: time.UTC}}, nil
+	}
 	row, err := s.queries.TenantByID(ctx, id)
 	if err != nil {
 		return nil, err

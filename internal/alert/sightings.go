@@ -2,17 +2,13 @@ package alert
 
 import (
 	"context"
-	"fmt"
 	"maps"
 	"slices"
 	"sync"
 	"time"
 
-	"github.com/weir/weir/db"
-	"github.com/weir/weir/internal/calendar"
 	"github.com/weir/weir/internal/fault"
-	"github.com/weir/weir/internal/notify"
-	"github.com/weir/weir/internal/paths"
+	"github.com/weir/weir/internal/provider"
 )
 
 const (
@@ -27,8 +23,9 @@ type counterID struct{ limit, subject string }
 
 // sighted is what one tenant's refusals have shown.
 type sighted struct {
-	stops    map[counterID]Reading
-	unpriced []string
+	stops map[counterID]Reading
+	// others are for the operator.
+	others []candidate
 }
 
 // sightings waits for Flush, so that a refusal never waits for Postgres.
@@ -60,10 +57,17 @@ func (s *Service) Refused(r Reading) {
 }
 
 // Unpriced notes a call to a model that has no price.
-func (s *Service) Unpriced(tenantID int64, model string) {
-	s.seen.note(tenantID, func(seen *sighted) {
-		if len(seen.unpriced) < maxUnpriced && !slices.Contains(seen.unpriced, model) {
-			seen.unpriced = append(seen.unpriced, model)
+func (s *Service) Unpriced(tenantID int64, model string) { s.noteOther(s.unpriced(tenantID, model)) }
+
+// CredentialFailed notes that a provider turned a credential down, for a reason that waiting does not mend.
+func (s *Service) CredentialFailed(providerName, credential, model string, reason provider.Failure) {
+	s.noteOther(s.failing(providerName, credential, model, reason))
+}
+
+func (s *Service) noteOther(c candidate) {
+	s.seen.note(c.tenantID, func(seen *sighted) {
+		if len(seen.others) < maxUnpriced && !slices.ContainsFunc(seen.others, func(other candidate) bool { return other.key == c.key }) {
+			seen.others = append(seen.others, c)
 		}
 	})
 }
@@ -97,37 +101,18 @@ func (s *Service) Flush(ctx context.Context) (failure error) {
 
 	for id, seen := range tenants {
 		_, err := s.Record(ctx, slices.Collect(maps.Values(seen.stops)))
-		for _, model := range seen.unpriced {
+		for _, c := range seen.others {
 			if err == nil {
-				_, err = s.record(ctx, []candidate{s.unpriced(id, model)})
+				_, err = s.record(ctx, []candidate{c})
 			}
 		}
 		if err != nil {
 			s.seen.note(id, func(newer *sighted) {
 				maps.Copy(newer.stops, seen.stops)
-				newer.unpriced = seen.unpriced
+				newer.others = seen.others
 			})
 		}
 		failure = fault.First(failure, err)
 	}
 	return failure
-}
-
-func (s *Service) unpriced(tenantID int64, model string) candidate {
-	now := s.Now()
-	day := calendar.Calendar{Zone: time.UTC}.Period(calendar.Day, now)
-	write := func(ctx context.Context, t *tenant) (Data, notify.Message, bool) {
-		today, _ := s.queries.AlertCountUnpriced(ctx, db.AlertCountUnpricedParams{Since: day.Start, Tenant: t.name}) // The insert would fail too.
-		return Data{Model: model}, notify.Message{
-			Title: fmt.Sprintf("Calls to %s are refused: it has no price", model), Tone: notify.Warn,
-			Lead:   "Weir never takes a model for free, so it refuses these calls until the model has a price or is an alias of one that has.",
-			Facts:  []notify.Fact{{Label: "Model", Value: model}, {Label: "Called by the tenant", Value: t.name}},
-			Action: "Add the model", URL: paths.WithQuery(s.Notify.Link("operator", "add", "model"), "name", model),
-			Why: "You are an operator of this Weir. You hear of each model once a day.",
-		}, today < maxUnpriced
-	}
-	return candidate{
-		key: keyOf(tenantID, Unpriced, model, day.Start.Unix()), tenantID: tenantID, kind: Unpriced, at: now, ends: day.End,
-		route: route{operator: true}, write: write,
-	}
 }

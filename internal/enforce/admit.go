@@ -31,7 +31,7 @@ func (s *Service) admit(ctx context.Context, in *intent) (*ruling, error) {
 			return s.conclude(ctx, in, nil, earlier)
 		}
 	}
-	if fault.Is(err, fault.UnknownModel) {
+	if fault.Is(err, fault.UnknownModel) && in.credential.tenant.model(in.Model) == nil {
 		s.alerts.Unpriced(in.credential.tenant.ID, in.Model)
 	}
 	if err != nil || first.admitted || in.reserve == nil {
@@ -42,7 +42,7 @@ func (s *Service) admit(ctx context.Context, in *intent) (*ruling, error) {
 		return first, nil
 	}
 	second, err := s.rule(ctx, in, first.Gauges[i].DowngradeTo)
-	if fault.Is(err, fault.ModelNotAllowed) || fault.Is(err, fault.ContextWindowExceeded) {
+	if fault.Is(err, fault.ModelNotAllowed) || fault.Is(err, fault.ContextWindowExceeded) || errors.Is(err, errNoRoute) {
 		// The caller did not ask for that model; what stops the call is the limit.
 		return first, nil
 	}
@@ -69,6 +69,7 @@ func (s *Service) rule(ctx context.Context, in *intent, model string) (*ruling, 
 		d, err = s.draft(r, in, model)
 		return err
 	}
+	in.countFor(model)
 	view, err := s.consult(t, judge)
 	if err != nil {
 		return nil, err

@@ -26,8 +26,10 @@ type Decision struct {
 	MaxOutputTokens int64
 	ExpiresAt       time.Time
 	Estimate        Estimate
-	Notices         []Notice
-	Features        map[string]bool
+	// Credential is the one whose capacity was taken, if the model has a provider.
+	Credential string
+	Notices    []Notice
+	Features   map[string]bool
 }
 
 // Estimate is the size of a hold.
@@ -60,20 +62,26 @@ func (t *ticket) estimate() Estimate {
 	return Estimate{Tokens: t.Estimate.Usage.TotalTokens(), Cost: t.Estimate.Cost}
 }
 
+// refusal is that of the limit with the longest wait, or nil if the call was admitted.
+func (r *ruling) refusal(zone *time.Location) (longest *Refusal) {
+	for i := range r.Gauges {
+		if g := &r.Gauges[i]; !r.admitted && g.Binding && !g.passed() {
+			if refusal := g.refusal(r.at, zone); longest == nil || refusal.outlasts(longest) {
+				longest = refusal
+			}
+		}
+	}
+	return longest
+}
+
 // decide turns a ruling into its answer, and records what was refused or would have been.
 func (s *Service) decide(ctx context.Context, t *tenant, r *ruling) *Decision {
 	zone := t.Settings().Calendar.Zone
-	d := &Decision{}
+	d := &Decision{Refusal: r.refusal(zone)}
 	s.seen.sawNear(t.ID, r)
 	for i := range r.Gauges {
 		g := &r.Gauges[i]
-		switch {
-		case g.passed():
-		case g.Binding && !r.admitted:
-			if refusal := g.refusal(r.at, zone); d.Refusal == nil || refusal.outlasts(d.Refusal) {
-				d.Refusal = refusal
-			}
-		case g.Action == policy.ActionObserve && r.admitted && !r.repeated:
+		if !g.passed() && g.Action == policy.ActionObserve && r.admitted && !r.repeated {
 			s.record(ctx, t, r, g.refusal(r.at, zone), true)
 		}
 	}

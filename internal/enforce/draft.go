@@ -1,6 +1,7 @@
 package enforce
 
 import (
+	"errors"
 	"time"
 
 	"github.com/google/uuid"
@@ -10,6 +11,7 @@ import (
 	"github.com/weir/weir/internal/limiter"
 	"github.com/weir/weir/internal/policy"
 	"github.com/weir/weir/internal/pricing"
+	"github.com/weir/weir/internal/provider"
 	"github.com/weir/weir/internal/rules"
 )
 
@@ -24,6 +26,11 @@ type intent struct {
 	// One of these is set.
 	reserve *ReserveRequest
 	used    *Used
+	// prompt is set when the call is there to be counted, and gateway when Weir is also to make it.
+	prompt  *provider.Request
+	gateway bool
+	// carried is what the provider adds to the prompt from a stored response.
+	carried int64
 }
 
 // draft is an intent worked out under one version of the rules. With the counters' readings it makes
@@ -33,6 +40,10 @@ type draft struct {
 	TTL      time.Duration
 	Features map[string]bool
 	Gauges   []gauge
+	Batch    bool
+
+	model     *rules.Model
+	maxOutput int64
 }
 
 func (s *Service) newIntent(c Credential, admission *Admission, ttl time.Duration, request any) *intent {
@@ -49,20 +60,29 @@ func (s *Service) draft(r *rules.Rules, in *intent, modelName string) (*draft, e
 	if err != nil {
 		return nil, err
 	}
-	caller, err := r.Identify(key, in.claim())
+	claim := in.claim()
+	if in.gateway && claim.User == "" && !key.HasUser() {
+		claim.User, err = in.prompt.User, fault.CheckName("user", in.prompt.User)
+	}
+	if err != nil {
+		return nil, err
+	}
+	caller, err := r.Identify(key, claim)
 	if err != nil {
 		return nil, err
 	}
 	model, tier := noModel, r.Tier(caller.Tier)
 	if modelName != "" {
-		if model, err = r.Model(modelName); err != nil {
+		if model, err = allowedModel(r, caller, modelName); err != nil {
 			return nil, err
 		}
-		if !tier.Allows(model.Name) {
-			return nil, fault.New(fault.ModelNotAllowed, "The tier %q does not allow the model %q.", caller.Tier, model.Name)
+	}
+	if in.gateway {
+		if err := checkRoute(r, caller, model, in.prompt); err != nil {
+			return nil, err
 		}
 	}
-	estimate, err := in.estimate(model, tier)
+	estimate, maxOutput, err := in.estimate(model, tier)
 	if err != nil {
 		return nil, err
 	}
@@ -70,12 +90,41 @@ func (s *Service) draft(r *rules.Rules, in *intent, modelName string) (*draft, e
 	isBatch := key.IsBatch() || in.Priority == policy.PriorityBatch
 	d := &draft{
 		TTL: in.ttl, Features: r.Features(caller.Tier), Gauges: gaugesOver(r, caller, model, in.at, &estimate, isBatch),
+		Batch: isBatch, model: model, maxOutput: maxOutput,
 		Ticket: ticket{Estimate: estimate, Private: in.reserve == nil, Call: newCall(in.callID, in.at, caller, model)},
 	}
 	if in.idempotency != nil {
 		d.Ticket.IdempotencyKey = in.idempotency.Key
 	}
 	return d, nil
+}
+
+func allowedModel(r *rules.Rules, caller rules.Caller, name string) (*rules.Model, error) {
+	model, err := r.Model(name)
+	if err == nil && !r.Tier(caller.Tier).Allows(model.Name) {
+		err = fault.New(fault.ModelNotAllowed, "The tier %q does not allow the model %q.", caller.Tier, model.Name)
+	}
+	return model, err
+}
+
+// errNoRoute is the cause of every refusal by checkRoute.
+var errNoRoute = errors.New("the gateway cannot send this call to this model")
+
+func checkRoute(r *rules.Rules, caller rules.Caller, model *rules.Model, call *provider.Request) error {
+	switch {
+	case model.Via == nil:
+		return fault.New(fault.UnknownModel, "The model %q has a price, but no provider to send its calls to. The operator can add one.", model.Name).Because(errNoRoute)
+	case model.Via.Protocol != call.Route.Protocol():
+		return fault.Invalid("model", "%q is served by the %s protocol, and Weir does not translate; use that protocol's routes", model.Name, model.Via.Protocol).Because(errNoRoute)
+	case model.Via.Locked != nil:
+		return fault.New(fault.ProviderError, "Weir cannot read the provider's key. The operator must enter it again.").Because(errors.Join(errNoRoute, model.Via.Locked))
+	}
+	for _, other := range call.OtherModels {
+		if _, err := allowedModel(r, caller, other); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func newCall(id uuid.UUID, at time.Time, caller rules.Caller, model *rules.Model) ledger.Call {
@@ -104,40 +153,4 @@ func gaugesOver(r *rules.Rules, caller rules.Caller, model *rules.Model, at time
 		gauges = append(gauges, g)
 	}
 	return gauges
-}
-
-func (in *intent) estimate(model *rules.Model, tier *rules.Tier) (ledger.Charge, error) {
-	if in.reserve == nil {
-		return ledger.Price(model.Rates, *in.used.Usage, in.used.ServiceTier)
-	}
-	output, err := outputCap(in.reserve, model, tier)
-	if err != nil {
-		return ledger.Charge{}, err
-	}
-	return ledger.Price(model.Rates, pricing.Usage{InputTokens: in.reserve.InputTokens, OutputTokens: output, Units: in.reserve.Units}, "")
-}
-
-// outputCap is the most that the call may put out. A cap that the caller did not choose shrinks to fit the model's window.
-func outputCap(request *ReserveRequest, model *rules.Model, tier *rules.Tier) (int64, error) {
-	output := model.DefaultOutputTokens
-	if request.MaxOutputTokens != nil {
-		output = *request.MaxOutputTokens
-	}
-	for _, most := range [...]*int64{tier.MaxOutputTokens, model.MaxOutputTokens} {
-		if most != nil {
-			output = min(output, *most)
-		}
-	}
-	if model.ContextWindow == nil {
-		return output, nil
-	}
-	room := *model.ContextWindow - request.InputTokens
-	if request.MaxOutputTokens == nil && room > 0 {
-		output = min(output, room)
-	}
-	if output > room {
-		return 0, fault.New(fault.ContextWindowExceeded, "%d input tokens and up to %d output tokens do not fit the %d-token window of %q.",
-			request.InputTokens, output, *model.ContextWindow, model.Name)
-	}
-	return output, nil
 }

@@ -1,6 +1,7 @@
 package enforce
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
@@ -10,13 +11,15 @@ import (
 	"github.com/weir/weir/internal/limiter"
 	"github.com/weir/weir/internal/policy"
 	"github.com/weir/weir/internal/pricing"
+	"github.com/weir/weir/internal/provider"
 	"github.com/weir/weir/internal/rules"
 )
 
 const (
-	defaultTTL    = 10 * time.Minute
-	maxTTLSeconds = 86_400
-	maxKeyBytes   = 1024
+	defaultTTL = 10 * time.Minute
+	// MaxSeconds bounds a hold's life and a call's wait.
+	MaxSeconds  = 86_400
+	maxKeyBytes = 1024
 )
 
 // Who is whom a request says it is for. The key's own team and user win.
@@ -41,7 +44,7 @@ type Admission struct {
 	Who
 	Model    string          `json:"model"`
 	Priority policy.Priority `json:"priority"`
-	// MaxWaitSeconds is how long the caller would wait for room. Every call is answered at once, which is within it.
+	// MaxWaitSeconds is how long the call may wait for a provider's capacity and, if it is a batch call, for rate limits.
 	MaxWaitSeconds *float64 `json:"max_wait_seconds"`
 	// IdempotencyKey comes from a header.
 	IdempotencyKey string `json:"-"`
@@ -78,11 +81,25 @@ type ReserveRequest struct {
 	MaxOutputTokens *int64           `json:"max_output_tokens"`
 	Units           map[string]int64 `json:"units"`
 	TTLSeconds      *int64           `json:"ttl_seconds"`
+	// These are counted in place of InputTokens. They are written as in a call to the model's provider.
+	Messages json.RawMessage `json:"messages,omitempty"`
+	System   json.RawMessage `json:"system,omitempty"`
+	Tools    json.RawMessage `json:"tools,omitempty"`
 }
 
 func (r *ReserveRequest) validate() error {
 	if r.Model == "" {
 		return fault.Invalid("model", "is required")
+	}
+	switch given := len(r.Messages) > 0 && string(r.Messages) != "null"; {
+	case given && r.Messages[0] != '[':
+		return fault.Invalid("messages", "must be a list")
+	case given && r.InputTokens != 0:
+		return fault.Invalid("input_tokens", "must be left out when messages are given")
+	case !given && len(r.System)+len(r.Tools) > 0:
+		return fault.Invalid("messages", "is required when system or tools are given")
+	case !given:
+		r.Messages = nil
 	}
 	err := fault.First(r.Admission.validate(), pricing.Usage{InputTokens: r.InputTokens, Units: r.Units}.Validate())
 	if err == nil && r.MaxOutputTokens != nil {
@@ -92,8 +109,8 @@ func (r *ReserveRequest) validate() error {
 }
 
 func checkSeconds(field string, seconds *float64) error {
-	if seconds != nil && (*seconds < 0 || *seconds > maxTTLSeconds) {
-		return fault.Invalid(field, "must be between 0 and %d", maxTTLSeconds)
+	if seconds != nil && (*seconds < 0 || *seconds > MaxSeconds) {
+		return fault.Invalid(field, "must be between 0 and %d", MaxSeconds)
 	}
 	return nil
 }
@@ -102,8 +119,8 @@ func ttlOf(seconds *int64) (time.Duration, error) {
 	if seconds == nil {
 		return defaultTTL, nil
 	}
-	if *seconds < 1 || *seconds > maxTTLSeconds {
-		return 0, fault.Invalid("ttl_seconds", "must be between 1 and %d", maxTTLSeconds)
+	if *seconds < 1 || *seconds > MaxSeconds {
+		return 0, fault.Invalid("ttl_seconds", "must be between 1 and %d", MaxSeconds)
 	}
 	return time.Duration(*seconds) * time.Second, nil
 }
@@ -131,6 +148,20 @@ type ConsumeRequest struct {
 type SettleRequest struct {
 	ID string `json:"id"`
 	Used
+	// Bill, if it is set, takes the place of Usage. It is read from the provider's own usage object.
+	Bill *provider.Bill `json:"-"`
+}
+
+func (r *SettleRequest) bill() (provider.Bill, error) {
+	if r.Bill != nil {
+		bill := *r.Bill
+		bill.ServiceTier = cmp.Or(r.ServiceTier, bill.ServiceTier)
+		return bill, fault.CheckName("service_tier", bill.ServiceTier)
+	}
+	if err := r.validate(); err != nil {
+		return provider.Bill{}, err
+	}
+	return provider.Bill{Parts: []provider.Part{{Usage: *r.Usage}}, ServiceTier: r.ServiceTier}, nil
 }
 
 // ReleaseReason says why a reserved call used nothing.
@@ -147,7 +178,7 @@ const (
 type ReleaseRequest struct {
 	ID     string        `json:"id"`
 	Reason ReleaseReason `json:"reason"`
-	// RetryAfterSeconds is the wait that the provider asked for. It is checked, and changes nothing.
+	// RetryAfterSeconds is the wait that the provider asked for. The call's credential rests for so long.
 	RetryAfterSeconds *float64 `json:"retry_after_seconds"`
 }
 

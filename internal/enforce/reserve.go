@@ -4,8 +4,11 @@ import (
 	"context"
 	"time"
 
+	"github.com/google/uuid"
+
 	"github.com/weir/weir/internal/fault"
 	"github.com/weir/weir/internal/limiter"
+	"github.com/weir/weir/internal/rules"
 )
 
 // Reserve checks a call against every limit over it and, if it fits them all, holds its estimate.
@@ -14,15 +17,30 @@ func (s *Service) Reserve(ctx context.Context, c Credential, request *ReserveReq
 	if err = fault.First(request.validate(), err); err != nil {
 		return nil, err
 	}
+	prompt, err := promptOf(c.tenant, request)
+	if err != nil {
+		return nil, err
+	}
 	in := s.newIntent(c, &request.Admission, ttl, request)
-	in.reserve = request
-	r, err := s.admit(ctx, in)
+	in.reserve, in.prompt = request, prompt
+	r, deadline, err := s.admitInTime(ctx, in)
+	var f *Flight
+	if err == nil && r.admitted {
+		f = s.newFlight(in, r, deadline)
+		err = f.takeCapacity(ctx, in, r)
+	}
 	if err != nil {
 		return nil, s.undecided(err)
 	}
 	decision := s.decide(ctx, c.tenant, r)
 	if r.admitted {
-		decision.ID = s.signer.sign(c.tenant.ID, &r.Ticket)
+		decision.ID, decision.Credential = s.signer.sign(c.tenant.ID, &r.Ticket, f.lease), f.lease.Credential
+		if f.stopExtending() {
+			// The hold's time starts when the caller gets it.
+			if expiresAt, open, err := s.extend(c.tenant, anyone, r.Ticket.ID, ttl); err == nil && open {
+				decision.ExpiresAt = expiresAt
+			}
+		}
 	}
 	return decision, nil
 }
@@ -38,20 +56,21 @@ func (s *Service) Extend(c Credential, request *ExtendRequest) (time.Time, error
 		return time.Time{}, fault.Invalid("ttl_seconds", "is required")
 	}
 	ttl, ttlErr := ttlOf(request.TTLSeconds)
-	call, err := s.signer.open(c.tenant.ID, request.ID)
+	call, _, err := s.signer.open(c.tenant.ID, request.ID)
 	if err = fault.First(ttlErr, err); err != nil {
 		return time.Time{}, err
 	}
-	var (
-		expiresAt time.Time
-		open      bool
-	)
-	err = s.withRedis(c.tenant, s.checkKey(c), func(view limiter.View) (err error) {
-		expiresAt, open, err = s.limiter.Extend(view, call.ID, ttl)
-		return err
-	})
+	expiresAt, open, err := s.extend(c.tenant, s.checkKey(c), call.ID, ttl)
 	if err == nil && !open {
 		err = fault.New(fault.Conflict, "This reservation is no longer open. If its call is still running, settle it when it ends.")
 	}
-	return expiresAt.UTC(), err
+	return expiresAt, err
+}
+
+func (s *Service) extend(t *tenant, authorize func(*rules.Rules) error, callID uuid.UUID, ttl time.Duration) (expiresAt time.Time, open bool, err error) {
+	err = s.withRedis(t, authorize, func(view limiter.View) (err error) {
+		expiresAt, open, err = s.limiter.Extend(view, callID, ttl)
+		return err
+	})
+	return expiresAt.UTC(), open, err
 }

@@ -17,10 +17,12 @@ import (
 
 	"github.com/jackc/pgx/v5/pgxpool"
 	"github.com/prometheus/client_golang/prometheus"
+	"golang.org/x/sync/semaphore"
 
 	"github.com/weir/weir/db"
 	"github.com/weir/weir/internal/alert"
 	"github.com/weir/weir/internal/batch"
+	"github.com/weir/weir/internal/capacity"
 	"github.com/weir/weir/internal/fault"
 	"github.com/weir/weir/internal/ledger"
 	"github.com/weir/weir/internal/limiter"
@@ -38,6 +40,7 @@ type Config struct {
 	Limiter  *limiter.Limiter
 	Refusals *refusal.Log
 	Alerts   *alert.Service
+	Capacity *capacity.Service
 	// Secret signs reservation ids. It is the same on all nodes.
 	Secret  string
 	Log     *slog.Logger
@@ -53,6 +56,7 @@ type Service struct {
 	source   *rules.Source
 	refusals *refusal.Log
 	alerts   *alert.Service
+	capacity *capacity.Service
 	signer   *signer
 	log      *slog.Logger
 	metrics  *metrics
@@ -62,6 +66,10 @@ type Service struct {
 	heads   *batch.Queue[*headLookup]
 	upkeep  upkeep
 	seen    sightings
+	turns   turnstiles
+	claims  *batch.Queue[claim]
+	// settling bounds the gateway's calls that are being booked after their answers.
+	settling *semaphore.Weighted
 	// postgresFailures goes up whenever Postgres fails this node, after which holds may carry notes.
 	postgresFailures atomic.Int64
 }
@@ -70,9 +78,10 @@ func New(config Config) *Service {
 	s := &Service{
 		pool: config.Pool, queries: db.New(config.Pool), limiter: config.Limiter, ledger: ledger.New(config.Pool, config.Limiter.Now),
 		source: rules.NewSource(config.Pool, seal.New(config.Secret)), refusals: config.Refusals, alerts: config.Alerts, signer: newSigner(config.Secret),
-		log: config.Log, metrics: newMetrics(config.Metrics),
+		capacity: config.Capacity, settling: semaphore.NewWeighted(maxSettling), log: config.Log, metrics: newMetrics(config.Metrics),
 	}
 	s.heads = batch.New(1000, s.readHeads)
+	s.claims = batch.New(100, s.writeClaims)
 	s.upkeep.since, s.upkeep.changed = "0", map[*tenant]struct{}{}
 	return s
 }
@@ -88,7 +97,8 @@ type tenant struct {
 	// levelled is set once this process has compared Redis with the ledger.
 	levelled atomic.Bool
 	// sweptAfter is postgresFailures as it was before the last search for noted holds.
-	sweptAfter highWater
+	sweptAfter   highWater
+	waitingBatch atomic.Int64
 
 	commits   *batch.Queue[*commitRequest]
 	loads     *batch.Queue[[]counterLoad]

@@ -2,10 +2,13 @@ package enforce
 
 import (
 	"context"
+	"time"
 
 	"github.com/weir/weir/internal/fault"
 	"github.com/weir/weir/internal/ledger"
 	"github.com/weir/weir/internal/money"
+	"github.com/weir/weir/internal/pricing"
+	"github.com/weir/weir/internal/provider"
 	"github.com/weir/weir/internal/rules"
 )
 
@@ -19,30 +22,66 @@ type Settlement struct {
 // Settle books what a reserved call used, at the prices it was reserved under, in full and once.
 // It works for a disabled tenant, team or user too: the provider has billed the call either way.
 func (s *Service) Settle(ctx context.Context, c Credential, request *SettleRequest) (Settlement, error) {
-	call, err := s.signer.open(c.tenant.ID, request.ID)
-	if err = fault.First(request.validate(), err); err != nil {
+	bill, billErr := request.bill()
+	call, lease, err := s.signer.open(c.tenant.ID, request.ID)
+	if err = fault.First(billErr, err); err != nil {
 		return Settlement{}, err
 	}
 	rates, err := s.source.Rates(context.WithoutCancel(ctx), call.PriceID)
 	if err != nil {
 		return Settlement{}, unavailable(err)
 	}
-	used, err := ledger.Price(rates, *request.Usage, request.ServiceTier)
+	booking, err := settlementOf(c.tenant, call, rates, &bill)
 	if err != nil {
 		return Settlement{}, err
 	}
-	booking := ledger.Booking{Call: call, Target: used, Outcome: ledger.Outcome{Kind: ledger.Settle, ServiceTier: request.ServiceTier}}
 	result, err := s.book(c.tenant, s.checkKey(c), booking)
+	if target, leased := c.tenant.leased(call, lease); err == nil && leased && result.Before == "" {
+		s.capacity.Correct(target, lease, providerCount(target, &booking.Target.Usage))
+	}
 	return Settlement{Cost: result.Total.Cost, Duplicate: result.Before == ledger.Settle || result.Before == ledger.Refund}, err
 }
 
+// settlementOf prices each part at its own model's prices. A model that has none counts as the one that was reserved.
+func settlementOf(t *tenant, call ledger.Call, rates *pricing.Rates, bill *provider.Bill) (ledger.Booking, error) {
+	booking := ledger.Booking{Call: call, Outcome: ledger.Outcome{Kind: ledger.Settle, ServiceTier: bill.ServiceTier}}
+	used := &booking.Target
+	for _, part := range bill.Parts {
+		own := rates
+		if part.Model != "" {
+			if other := t.model(part.Model); other != nil && other.Name != call.Model {
+				own = other.Rates
+			}
+		}
+		charge, err := ledger.Price(own, part.Usage, bill.ServiceTier)
+		if err != nil {
+			return booking, err
+		}
+		used.Cost, used.CacheSavings = min(used.Cost+charge.Cost, money.Max), money.Sum(used.CacheSavings, charge.CacheSavings)
+	}
+	if used.Requests, used.Usage = 1, bill.Total(); bill.Estimated {
+		used.EstimatedCost = used.Cost
+	}
+	return booking, nil
+}
+
+// longestRestAsked bounds what one tenant's word can do to a credential that all share.
+const longestRestAsked = time.Minute
+
 // Release gives back a reservation whose call used nothing, and reports whether that had been done before.
 func (s *Service) Release(c Credential, request *ReleaseRequest) (duplicate bool, err error) {
-	call, err := s.signer.open(c.tenant.ID, request.ID)
+	call, lease, err := s.signer.open(c.tenant.ID, request.ID)
 	if err = fault.First(request.validate(), err); err != nil {
 		return false, err
 	}
-	return s.release(c.tenant, s.checkKey(c), call, request.Reason, "")
+	duplicate, err = s.release(c.tenant, s.checkKey(c), call, request.Reason, "")
+	if target, leased := c.tenant.leased(call, lease); err == nil && leased && !duplicate {
+		s.capacity.Correct(target, lease, unused(request.Reason))
+		if wait := request.RetryAfterSeconds; wait != nil && *wait > 0 {
+			s.capacity.Spare(target, lease.Credential, provider.Throttled, min(time.Duration(*wait*float64(time.Second)), longestRestAsked))
+		}
+	}
+	return duplicate, err
 }
 
 func (s *Service) release(t *tenant, authorize func(*rules.Rules) error, call ledger.Call, reason ReleaseReason, author string) (duplicate bool, err error) {

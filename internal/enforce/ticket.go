@@ -13,6 +13,7 @@ import (
 
 	"github.com/google/uuid"
 
+	"github.com/weir/weir/internal/capacity"
 	"github.com/weir/weir/internal/fault"
 	"github.com/weir/weir/internal/ledger"
 	"github.com/weir/weir/internal/limiter"
@@ -151,20 +152,37 @@ func (s *signer) signature(tenantID int64, payload []byte) []byte {
 	return mac.Sum(scratch[:0])[:signatureSize]
 }
 
-func (s *signer) sign(tenantID int64, t *ticket) string {
-	payload := t.appendCall(make([]byte, 0, 128))
+// sign puts the call's lease on a provider's capacity in the id too, so that any node can correct it.
+func (s *signer) sign(tenantID int64, t *ticket, lease capacity.Lease) string {
+	var leased []byte
+	if lease.Credential != "" {
+		leased, _ = binary.Append(nil, binary.BigEndian, leaseFigures{lease.Took, lease.Batch}) // It has a fixed size.
+		leased = append(leased, lease.Credential...)
+	}
+	payload := t.appendCall(appendText(make([]byte, 0, 128), string(leased)))
 	return base64.RawURLEncoding.EncodeToString(append(payload, s.signature(tenantID, payload)...))
 }
 
-func (s *signer) open(tenantID int64, id string) (ledger.Call, error) {
+type leaseFigures struct {
+	Took  capacity.Amounts
+	Batch bool
+}
+
+func (s *signer) open(tenantID int64, id string) (call ledger.Call, lease capacity.Lease, _ error) {
 	if id == "" {
-		return ledger.Call{}, fault.Invalid("id", "is required")
+		return call, lease, fault.Invalid("id", "is required")
 	}
 	signed, err := base64.RawURLEncoding.Strict().DecodeString(id[:min(len(id), maxIDLength)])
 	payloadSize := len(signed) - signatureSize
 	if err != nil || payloadSize < 0 || !hmac.Equal(signed[payloadSize:], s.signature(tenantID, signed[:payloadSize])) {
-		return ledger.Call{}, fault.New(fault.NotFound, "There is no such reservation. Send the id that reserve answered.")
+		return call, lease, fault.New(fault.NotFound, "There is no such reservation. Send the id that reserve answered.")
 	}
-	t, err := decodeTicket(signed[:payloadSize])
-	return t.Call, err
+	size, start := binary.Uvarint(signed)
+	end := start + int(size)
+	var figures leaseFigures
+	if n, err := binary.Decode(signed[start:end], binary.BigEndian, &figures); err == nil {
+		lease = capacity.Lease{Credential: string(signed[start+n : end]), Took: figures.Took, Batch: figures.Batch}
+	}
+	t, err := decodeTicket(signed[end:payloadSize])
+	return t.Call, lease, err
 }

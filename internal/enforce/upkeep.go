@@ -48,6 +48,7 @@ func (s *Service) Run(ctx context.Context) {
 	loops.Go(func() { s.repeat(ctx, "polling Postgres", s.poll) })
 	loops.Go(func() { s.repeat(ctx, "bringing Redis forward", s.tend) })
 	loops.Wait()
+	s.Drain()
 
 	last, cancel := context.WithTimeout(context.WithoutCancel(ctx), 2*time.Second)
 	defer cancel()

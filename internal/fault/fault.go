@@ -5,6 +5,7 @@ package fault
 import (
 	"errors"
 	"fmt"
+	"time"
 )
 
 // Code is the public, machine-readable name of a failure.
@@ -25,6 +26,8 @@ const (
 	RateLimited           Code = "rate_limited"
 	QuotaExceeded         Code = "quota_exceeded"
 	StepLimitExceeded     Code = "step_limit_exceeded"
+	OverCapacity          Code = "over_capacity"
+	ProviderError         Code = "provider_error"
 	Unavailable           Code = "unavailable"
 	Internal              Code = "internal"
 )
@@ -37,7 +40,9 @@ type Error struct {
 	Field string
 	// Problem is Message without the field, for a form to show beside the input.
 	Problem string
-	Cause   error
+	// Wait, if it is set, says that the same request may succeed after so long.
+	Wait  time.Duration
+	Cause error
 }
 
 func (e *Error) Error() string {
@@ -82,6 +87,12 @@ func (e *Error) Blaming(field string) *Error {
 // Because attaches the private cause.
 func (e *Error) Because(cause error) *Error {
 	e.Cause = cause
+	return e
+}
+
+// After says when to try again.
+func (e *Error) After(wait time.Duration) *Error {
+	e.Wait = wait
 	return e
 }
 

@@ -115,6 +115,13 @@ func (l *Limiter) Abandon(tenantID int64, callID uuid.UUID, key IdempotencyKey) 
 	return err == nil && r.status == statusOK, err
 }
 
+// Waive has the release of a hold give back its request too, which rate limits and runs otherwise keep. It returns a function that waits.
+func (l *Limiter) Waive(tenantID int64, callID uuid.UUID) (wait func() error) {
+	request := newRequest(opWaive, 24)
+	request.raw(callID[:])
+	return onlyError(l.start(tenantID, request))
+}
+
 // FreeKey frees a call's idempotency key, if it has one. It returns a function that waits.
 func (l *Limiter) FreeKey(tenantID int64, callID uuid.UUID, key IdempotencyKey) (wait func() error) {
 	if key.name() == "" {

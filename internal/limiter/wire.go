@@ -25,6 +25,7 @@ const (
 	opUnload
 	opAudit
 	opRecall
+	opWaive
 )
 
 // status follows the list in lua/1_head.lua.

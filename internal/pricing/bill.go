@@ -34,10 +34,7 @@ func (r *Rates) Bill(u Usage, serviceTier string) (bill Bill) {
 	if r.longAbove > 0 && u.PromptTokens() > r.longAbove {
 		t, bill.LongAbove = r.long, r.longAbove
 	}
-	tierFactor, ok := r.factors[serviceTier]
-	if !ok {
-		tierFactor = factorOne
-	}
+	tierFactor := r.factor(serviceTier)
 	if tierFactor != factorOne {
 		bill.Factor = money.DecimalOf(tierFactor, factor.places)
 	}

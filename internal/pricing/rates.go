@@ -3,6 +3,7 @@ package pricing
 
 import (
 	"math/big"
+	"strings"
 
 	"github.com/weir/weir/internal/fault"
 	"github.com/weir/weir/internal/money"
@@ -22,6 +23,26 @@ type tokenRates struct {
 }
 
 const picoPerNano = 1000
+
+// factor is a service tier's own, or else the product of those of its parts: "fast+us".
+func (r *Rates) factor(serviceTier string) int64 {
+	if own, ok := r.factors[serviceTier]; ok {
+		return own
+	}
+	product := int64(factorOne)
+	for part := range strings.SplitSeq(serviceTier, "+") {
+		if next, ok := r.factors[part]; ok {
+			product = min((product*next+factorOne-1)/factorOne, factor.most)
+		}
+	}
+	return product
+}
+
+// Dearer reports whether a service tier costs more than none.
+func (r *Rates) Dearer(serviceTier string) bool { return r.factor(serviceTier) > factorOne }
+
+// PricesOutput reports whether output tokens cost anything.
+func (r *Rates) PricesOutput() bool { return r.normal.output > 0 }
 
 // Cost prices valid usage. The service tier's factor applies to tokens, not to units.
 func (r *Rates) Cost(u Usage, serviceTier string) (money.Amount, error) {
@@ -43,11 +64,7 @@ func (r *Rates) Cost(u Usage, serviceTier string) (money.Amount, error) {
 	add(u.OutputTokens-u.AudioOutputTokens, t.output)
 	add(u.AudioOutputTokens, t.audioOutput)
 
-	tierFactor, ok := r.factors[serviceTier]
-	if !ok {
-		tierFactor = factorOne
-	}
-	total.Mul(&total, a.SetInt64(tierFactor))
+	total.Mul(&total, a.SetInt64(r.factor(serviceTier)))
 	for name, count := range u.Units {
 		add(count*factorOne, r.units[name])
 	}

@@ -39,6 +39,8 @@ type Settings struct {
 	Name           string
 	Calendar       calendar.Calendar
 	RefundOnExpiry bool
+	// Weight is its share of providers' capacity.
+	Weight int64
 
 	disabled        bool
 	defaultTier     string

@@ -188,8 +188,8 @@ func TestBatchCallsLeaveRoomOnARateLimit(t *testing.T) {
 	s.limit("rpm", "tenant", "requests", "10", "sliding 1m")
 	s.limit("budget", "tenant", "cost", "0.09", "calendar day")
 	batchKey := s.key("nightly", `{"access": ["enforce"], "priority": "batch"}`)
-	wantAdmitted(t, atOnce(10, func(int) webtest.Answer { return s.reserve(`"priority": "batch"`) }), 7)
-	batchKey.reserve(`"priority": "interactive"`).Want(429, "error.amount=7")
+	wantAdmitted(t, atOnce(10, func(int) webtest.Answer { return s.reserve(`"priority": "batch"`, `"max_wait_seconds": 0`) }), 7)
+	batchKey.reserve(`"priority": "interactive"`, `"max_wait_seconds": 0`).Want(429, "error.amount=7")
 	wantAdmitted(t, atOnce(10, func(int) webtest.Answer { return s.reserve() }), 2)
 }
 

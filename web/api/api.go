@@ -2,18 +2,22 @@
 package api
 
 import (
+	"encoding/json"
 	"net/http"
 	"time"
 
 	"github.com/labstack/echo/v4"
 
 	"github.com/weir/weir/internal/enforce"
+	"github.com/weir/weir/internal/fault"
 	"github.com/weir/weir/internal/money"
 	"github.com/weir/weir/internal/policy"
+	"github.com/weir/weir/internal/provider"
+	"github.com/weir/weir/internal/strictjson"
 	"github.com/weir/weir/web/middleware"
 )
 
-// maxBody is many times the largest valid request.
+// maxBody is many times the largest valid request, other than a reserve with messages.
 const maxBody = 64 << 10
 
 type server struct {
@@ -23,25 +27,25 @@ type server struct {
 // Mount adds the routes under /v1.
 func Mount(e *echo.Echo, service *enforce.Service) {
 	s := &server{service}
-	e.POST("/v1/reserve", withBody(s, s.reserve))
-	e.POST("/v1/settle", withBody(s, s.settle))
-	e.POST("/v1/release", withBody(s, s.release))
-	e.POST("/v1/extend", withBody(s, s.extend))
-	e.POST("/v1/consume", withBody(s, s.consume))
+	e.POST("/v1/reserve", withBody(s, provider.MaxBody, s.reserve))
+	e.POST("/v1/settle", withBody(s, maxBody, s.settle))
+	e.POST("/v1/release", withBody(s, maxBody, s.release))
+	e.POST("/v1/extend", withBody(s, maxBody, s.extend))
+	e.POST("/v1/consume", withBody(s, maxBody, s.consume))
 	e.GET("/v1/quota", s.quota)
 }
 
 var enforceAccess = []policy.Access{policy.AccessEnforce}
 
 // withBody checks the key before it reads the body.
-func withBody[Request any](s *server, handle func(echo.Context, enforce.Credential, *Request) error) echo.HandlerFunc {
+func withBody[Request any](s *server, maxBytes int64, handle func(echo.Context, enforce.Credential, *Request) error) echo.HandlerFunc {
 	return func(c echo.Context) error {
 		credential, err := s.enforce.Authenticate(middleware.Bearer(c), enforceAccess...)
 		if err != nil {
 			return err
 		}
 		var request Request
-		if err := middleware.DecodeJSON(c, maxBody, &request); err != nil {
+		if err := middleware.DecodeJSON(c, maxBytes, &request); err != nil {
 			return err
 		}
 		return handle(c, credential, &request)
@@ -54,6 +58,7 @@ type reservation struct {
 	MaxOutputTokens int64            `json:"max_output_tokens"`
 	ExpiresAt       time.Time        `json:"expires_at"`
 	Reserved        enforce.Estimate `json:"reserved"`
+	Credential      *string          `json:"credential"`
 	Notices         []enforce.Notice `json:"notices"`
 	Features        map[string]bool  `json:"features"`
 }
@@ -64,10 +69,22 @@ func (s *server) reserve(c echo.Context, credential enforce.Credential, request 
 	if err != nil {
 		return err
 	}
-	return answer(c, d, &reservation{
+	held := &reservation{
 		ID: d.ID, Model: d.Model, MaxOutputTokens: d.MaxOutputTokens, ExpiresAt: d.ExpiresAt,
 		Reserved: d.Estimate, Notices: d.Notices, Features: d.Features,
-	})
+	}
+	if d.Credential != "" {
+		held.Credential = &d.Credential
+	}
+	return answer(c, d, held)
+}
+
+// answer writes a decision: the admission if the call was admitted, else the refusal.
+func answer(c echo.Context, d *enforce.Decision, admission any) error {
+	if middleware.SetHeadroom(c.Response().Header(), d); d.Refusal != nil {
+		return middleware.Refuse(c, d.Refusal)
+	}
+	return c.JSON(http.StatusOK, admission)
 }
 
 type consumption struct {
@@ -85,7 +102,36 @@ func (s *server) consume(c echo.Context, credential enforce.Credential, request 
 	return answer(c, d, &consumption{Cost: d.Estimate.Cost, Notices: d.Notices, Features: d.Features})
 }
 
-func (s *server) settle(c echo.Context, credential enforce.Credential, request *enforce.SettleRequest) error {
+// settleBody leaves the usage unread until its format is known.
+type settleBody struct {
+	ID          string          `json:"id"`
+	Usage       json.RawMessage `json:"usage"`
+	Format      policy.Protocol `json:"format"`
+	ServiceTier string          `json:"service_tier"`
+}
+
+func (b *settleBody) request() (*enforce.SettleRequest, error) {
+	request := &enforce.SettleRequest{ID: b.ID, Used: enforce.Used{ServiceTier: b.ServiceTier}}
+	switch {
+	case len(b.Usage) == 0 || string(b.Usage) == "null":
+		return request, nil
+	case b.Usage[0] != '{':
+		return nil, fault.Invalid("usage", "must be an object")
+	case b.Format == "":
+		return request, fault.Within("usage", strictjson.Decode(b.Usage, &request.Usage))
+	case b.Format != policy.OpenAI && b.Format != policy.Anthropic:
+		return nil, fault.Invalid("format", "must be openai or anthropic, or left out")
+	}
+	bill, err := provider.ReadUsage(b.Format, b.Usage)
+	request.Bill = &bill
+	return request, err
+}
+
+func (s *server) settle(c echo.Context, credential enforce.Credential, body *settleBody) error {
+	request, err := body.request()
+	if err != nil {
+		return err
+	}
 	settlement, err := s.enforce.Settle(c.Request().Context(), credential, request)
 	if err != nil {
 		return err

@@ -2,11 +2,14 @@
 package middleware
 
 import (
+	"context"
 	"errors"
 	"net/http"
+	"time"
 
 	"github.com/labstack/echo/v4"
 
+	"github.com/weir/weir/internal/enforce"
 	"github.com/weir/weir/internal/fault"
 	"github.com/weir/weir/internal/outage"
 	"github.com/weir/weir/internal/trace"
@@ -19,6 +22,7 @@ type ErrorBody struct {
 	Retryable bool       `json:"retryable"`
 	TraceID   string     `json:"trace_id"`
 	Field     string     `json:"field,omitempty"`
+	*RefusalFigures
 }
 
 // Status is the HTTP status of a code.
@@ -40,7 +44,9 @@ func Status(code fault.Code) int {
 		return http.StatusRequestEntityTooLarge
 	case fault.RateLimited, fault.QuotaExceeded, fault.StepLimitExceeded:
 		return http.StatusTooManyRequests
-	case fault.Unavailable:
+	case fault.ProviderError:
+		return http.StatusBadGateway
+	case fault.Unavailable, fault.OverCapacity:
 		return http.StatusServiceUnavailable
 	default:
 		return http.StatusInternalServerError
@@ -74,19 +80,49 @@ func HandleError(err error, c echo.Context) {
 	}
 	failure := Fault(err)
 	body := ErrorBody{Code: failure.Code, Message: failure.Message, Field: failure.Field, TraceID: trace.ID(c.Request().Context())}
-	header := c.Response().Header()
+	status, wait := Status(failure.Code), failure.Wait
 	switch failure.Code {
 	case fault.Unavailable, fault.RateLimited:
-		body.Retryable = true
-		header.Set("Retry-After", "1")
+		wait = max(wait, time.Second)
 	case fault.Unauthorized:
-		header.Set("WWW-Authenticate", "Bearer")
+		c.Response().Header().Set("WWW-Authenticate", "Bearer")
+	case fault.ProviderError:
+		if errors.Is(failure, context.DeadlineExceeded) {
+			status = http.StatusGatewayTimeout
+		}
 	}
-	if !body.Retryable {
+	body.Retryable = wait > 0
+	// A failed write means that the caller has left.
+	_ = writeError(c, status, wait, body)
+}
+
+// longWait is how long an SDK should sleep at most. Some sleep for the whole of Retry-After, even a month.
+const longWait = 60 * time.Second
+
+// Dialect wraps an error as some clients need it.
+type Dialect func(c echo.Context, status int, body ErrorBody) any
+
+const dialectKey = "dialect"
+
+// Speak has a request's errors written in a dialect.
+func Speak(c echo.Context, dialect Dialect) { c.Set(dialectKey, dialect) }
+
+// writeError takes a wait of 0 when waiting cannot help.
+func writeError(c echo.Context, status int, wait time.Duration, body ErrorBody) error {
+	header := c.Response().Header()
+	if wait > 0 {
+		header.Set("Retry-After", decimal(enforce.Seconds(wait)))
+	}
+	if !body.Retryable || wait > longWait {
 		header.Set("X-Should-Retry", "false")
 	}
-	// A failed write means that the caller has left.
-	_ = c.JSON(Status(failure.Code), struct {
+	if dialect, ok := c.Get(dialectKey).(Dialect); ok {
+		if body.Retryable && wait <= longWait {
+			header.Set("Retry-After-Ms", decimal(wait.Milliseconds()+1))
+		}
+		return c.JSON(status, dialect(c, status, body))
+	}
+	return c.JSON(status, struct {
 		Error ErrorBody `json:"error"`
 	}{body})
 }

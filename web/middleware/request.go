@@ -1,6 +1,7 @@
 package middleware
 
 import (
+	"bytes"
 	"cmp"
 	"crypto/sha256"
 	"crypto/subtle"
@@ -23,14 +24,22 @@ func Body(c echo.Context, maxBytes int64) ([]byte, error) {
 	if request.ContentLength > maxBytes {
 		return nil, bodyTooLarge(maxBytes)
 	}
-	body, err := io.ReadAll(http.MaxBytesReader(c.Response().Writer, request.Body, maxBytes))
+	return ReadAll(c, request.Body, request.ContentLength, maxBytes)
+}
+
+// ReadAll reads a body, or what it decodes to, which is expected to have so many bytes.
+func ReadAll(c echo.Context, from io.ReadCloser, expected, maxBytes int64) ([]byte, error) {
+	// What a caller only says that it will send gets no more room than this.
+	const trusted = 1 << 20
+	buffer := bytes.NewBuffer(make([]byte, 0, min(max(expected, 0), trusted)+bytes.MinRead))
+	_, err := buffer.ReadFrom(http.MaxBytesReader(c.Response().Writer, from, maxBytes))
 	if _, ok := errors.AsType[*http.MaxBytesError](err); ok {
 		return nil, bodyTooLarge(maxBytes)
 	}
 	if err != nil {
 		return nil, fault.New(fault.InvalidRequest, "The body did not arrive whole.").Because(err)
 	}
-	return body, nil
+	return buffer.Bytes(), nil
 }
 
 func bodyTooLarge(maxBytes int64) *fault.Error {

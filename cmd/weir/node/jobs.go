@@ -55,6 +55,10 @@ func (n *Node) jobList(config Config) []jobs.Job {
 			About: "Forgets the idempotency keys of consumes that are over a day old.",
 		},
 		{
+			Name: "prune-stored", Every: time.Hour, Pass: n.Enforce.PruneStored,
+			About: "Forgets who owns the responses that providers have long deleted.",
+		},
+		{
 			Name: "prune-refusals", Every: 10 * time.Minute, Pass: jobs.Silent(n.Refusals.Prune),
 			About: "Deletes old refusals.",
 		},

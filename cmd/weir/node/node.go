@@ -15,6 +15,7 @@ import (
 	"github.com/weir/weir/internal/account"
 	"github.com/weir/weir/internal/alert"
 	"github.com/weir/weir/internal/audit"
+	"github.com/weir/weir/internal/capacity"
 	"github.com/weir/weir/internal/enforce"
 	"github.com/weir/weir/internal/health"
 	"github.com/weir/weir/internal/inbox"
@@ -27,6 +28,7 @@ import (
 	"github.com/weir/weir/web"
 	"github.com/weir/weir/web/admin"
 	"github.com/weir/weir/web/console"
+	"github.com/weir/weir/web/gateway"
 )
 
 // Config is a node's settings.
@@ -67,8 +69,10 @@ type Node struct {
 	Alerts   *alert.Service
 	Notify   *notify.Service
 	Jobs     *jobs.Runner
+	Capacity *capacity.Service
 
-	stores *stores
+	stores  *stores
+	gateway *gateway.Gateway
 }
 
 // Open connects to Postgres and Redis and migrates. Nothing runs in the background until Run.
@@ -97,13 +101,18 @@ func Open(ctx context.Context, config Config) (*Node, error) {
 		n.Accounts.Mail = n.Notify.MailLink
 	}
 	n.Alerts = alert.New(alert.Config{Pool: pool, Policy: n.Policy, Reports: n.Reports, Notify: n.Notify, Now: now, Log: config.Log, Metrics: metrics})
-	n.Enforce = enforce.New(enforce.Config{
-		Pool: stores.calls, Limiter: stores.limiter, Refusals: n.Refusals, Alerts: n.Alerts, Secret: config.Secret, Log: config.Log, Metrics: metrics,
+	n.Capacity = capacity.New(capacity.Config{
+		Redis: stores.redis, Namespace: stores.namespace, Timeout: stores.limiter.Timeout(), Now: now, OwnClock: config.Clock != nil, Metrics: metrics,
 	})
+	n.Enforce = enforce.New(enforce.Config{
+		Pool: stores.calls, Limiter: stores.limiter, Refusals: n.Refusals, Alerts: n.Alerts, Capacity: n.Capacity,
+		Secret: config.Secret, Log: config.Log, Metrics: metrics,
+	})
+	n.gateway = gateway.New(n.Enforce, metrics)
 	n.Jobs = jobs.NewRunner(stores.leases, config.Log, metrics, now, n.jobList(config))
 	auditLog, checker := audit.NewLog(pool), health.New(pool, stores.limiter)
 	n.Handler = web.New(web.Deps{
-		Log: config.Log, Metrics: metrics,
+		Log: config.Log, Metrics: metrics, Gateway: n.gateway,
 		Admin: admin.Deps{
 			OperatorToken: config.OperatorToken, Policy: n.Policy, Audit: auditLog,
 			Reports: n.Reports, Refusals: n.Refusals, Enforce: n.Enforce, Alerts: n.Alerts, Notify: n.Notify, Jobs: n.Jobs,
@@ -124,6 +133,7 @@ func (n *Node) Run(ctx context.Context) error {
 	group.Go(func() error { n.Enforce.Run(ctx); return nil })
 	group.Go(func() error { n.Refusals.Run(ctx); return nil })
 	group.Go(func() error { n.Alerts.Run(ctx); return nil })
+	group.Go(func() error { n.Capacity.Run(ctx); return nil })
 	group.Go(func() error { n.Notify.Run(ctx); return nil })
 	group.Go(func() error { return n.Jobs.Run(ctx) })
 	return group.Wait()
@@ -132,5 +142,7 @@ func (n *Node) Run(ctx context.Context) error {
 // Close ends the node's connections.
 func (n *Node) Close() {
 	n.Jobs.Close()
+	n.Enforce.Drain()
+	n.gateway.Close()
 	n.stores.close()
 }

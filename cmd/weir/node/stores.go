@@ -28,6 +28,8 @@ type stores struct {
 	leases  *pgxpool.Pool
 	redis   redis.UniversalClient
 	limiter *limiter.Limiter
+	// namespace starts every Redis key.
+	namespace string
 }
 
 func openStores(ctx context.Context, config Config) (_ *stores, err error) {
@@ -51,11 +53,11 @@ func openStores(ctx context.Context, config Config) (_ *stores, err error) {
 	if s.leases, err = pgxpool.NewWithConfig(ctx, leases); err != nil {
 		return nil, err
 	}
-	namespace, err := policy.InstallationID(ctx, s.general)
+	s.namespace, err = policy.InstallationID(ctx, s.general)
 	if err != nil {
 		return nil, fmt.Errorf("cannot use Postgres (WEIR_DATABASE_URL): %w", err)
 	}
-	s.limiter = limiter.New(s.redis, limiter.Options{Namespace: namespace, Timeout: config.RedisTimeout, Clock: config.Clock})
+	s.limiter = limiter.New(s.redis, limiter.Options{Namespace: s.namespace, Timeout: config.RedisTimeout, Clock: config.Clock})
 	ctx, cancel := context.WithTimeout(ctx, connectTimeout)
 	defer cancel()
 	if err := s.limiter.Check(ctx); err != nil {

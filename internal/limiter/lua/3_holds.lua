@@ -124,3 +124,27 @@ function operations.note(op)
   write_hold(id, taken_at, due, rank, table.concat(resized), ticket, note)
   return OK
 end
+
+-- Turns what a hold used for good into what closing it gives back, for a call that Weir itself will not make.
+function operations.waive(op)
+  local id = unpack_at('<c16', op, 2)
+  local hold = find_hold(id)
+  if not hold then return MISSING end
+  local taken_at, due, noted, takes, ticket, note = unpack_at(HOLD_FORMAT, hold)
+  local at, waived = 1, {}
+  while at <= #takes do
+    local key, meter, mode, high, low
+    key, meter, mode, high, low, at = unpack_at(TAKE_FORMAT, takes, at)
+    local counter = mode == USE and find_counter(key)
+    if counter and counter.kind == BUCKET then
+      mode = DRAW
+    elseif counter then
+      mode = HOLD
+      shift(counter, slot_of(counter, taken_at), USED, -high, -low)
+      shift(counter, slot_of(counter, taken_at), HELD, high, low)
+    end
+    waived[#waived + 1] = pack(TAKE_FORMAT, #key, key, #meter, meter, mode, high, low)
+  end
+  write_hold(id, taken_at, due, noted, table.concat(waived), ticket, note)
+  return OK
+end

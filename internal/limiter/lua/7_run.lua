@@ -1,7 +1,7 @@
 -- An operation's first byte is its place in this list; see opcode in wire.go.
 local by_code = {
   operations.reserve, operations.read, operations.apply, operations.load, operations.extend, operations.note, operations.abandon,
-  operations.begin, operations.confirm, operations.inspect, operations.unload, operations.audit, operations.recall,
+  operations.begin, operations.confirm, operations.inspect, operations.unload, operations.audit, operations.recall, operations.waive,
 }
 
 local replies = { now }

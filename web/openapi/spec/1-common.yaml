@@ -18,6 +18,10 @@ security:
   - key: []
 tags:
   - {name: Enforcement, description: For keys with enforce access.}
+  - name: Gateway
+    description: >-
+      For keys with gateway access, sent as a bearer token or in x-api-key. Bodies and replies are the provider's own, up to 32 MiB.
+      Weir's own errors also have the `type` members that the protocol's SDKs read.
   - {name: Operator, description: "Models, plans and tenants."}
   - {name: Tenant policy, description: For the operator and the tenant's keys with admin access.}
   - {name: Usage, description: "What was used, held and refused."}
@@ -139,7 +143,7 @@ components:
       type: string
       enum: [invalid_request, context_window_exceeded, unknown_model, unknown_team, unauthorized, forbidden, model_not_allowed,
              not_found, method_not_allowed, conflict, request_too_large, rate_limited, quota_exceeded, step_limit_exceeded,
-             unavailable, internal]
+             over_capacity, provider_error, unavailable, internal]
     Failure:
       type: object
       required: [error]

@@ -41,7 +41,8 @@ paths:
               additionalProperties: false
               properties:
                 id: {type: string}
-                usage: {$ref: "#/components/schemas/Usage"}
+                usage: {anyOf: [{$ref: "#/components/schemas/Usage"}, {type: object, description: "With `format`, the provider's own usage object."}]}
+                format: {type: string, enum: [openai, anthropic]}
                 service_tier: {type: string, description: The tier that the provider served the call in.}
       responses:
         "200":
@@ -72,7 +73,7 @@ paths:
               properties:
                 id: {type: string}
                 reason: {type: string, enum: [provider_error, timeout, not_sent, cancelled]}
-                retry_after_seconds: {type: number, minimum: 0, maximum: 86400, description: The wait that the provider asked for.}
+                retry_after_seconds: {type: number, minimum: 0, maximum: 86400, description: "The wait that the provider asked for. The call's credential rests for so long, up to a minute."}
       responses:
         "200":
           description: Released.
@@ -199,6 +200,9 @@ components:
       properties:
         model: {$ref: "#/components/schemas/Name"}
         input_tokens: {$ref: "#/components/schemas/Count"}
+        messages: {type: array, items: {type: object}, description: "In place of input_tokens, as the model's provider takes them. Weir counts them."}
+        system: {description: "With messages, Anthropic's system prompt."}
+        tools: {type: array, items: {type: object}, description: With messages.}
         max_output_tokens:
           allOf: [{$ref: "#/components/schemas/Count"}]
           description: By default the model's default_output_tokens. It is lowered to the tier's cap.
@@ -208,7 +212,7 @@ components:
         tier: {$ref: "#/components/schemas/Name"}
         run: {$ref: "#/components/schemas/Name"}
         priority: {$ref: "#/components/schemas/Priority"}
-        max_wait_seconds: {type: number, minimum: 0, maximum: 86400, description: Every call is answered at once.}
+        max_wait_seconds: {type: number, minimum: 0, maximum: 86400, description: "How long it may wait for room: by default 2, or 300 for a batch call."}
         ttl_seconds: {type: integer, minimum: 1, maximum: 86400, default: 600}
     ConsumeRequest:
       type: object
@@ -223,7 +227,7 @@ components:
         tier: {$ref: "#/components/schemas/Name"}
         run: {$ref: "#/components/schemas/Name"}
         priority: {$ref: "#/components/schemas/Priority"}
-        max_wait_seconds: {type: number, minimum: 0, maximum: 86400, description: Every call is answered at once.}
+        max_wait_seconds: {type: number, minimum: 0, maximum: 86400, description: A consume never waits.}
     Reservation:
       type: object
       required: [id, model, max_output_tokens, expires_at, reserved, notices, features]
@@ -233,6 +237,7 @@ components:
         max_output_tokens: {$ref: "#/components/schemas/Count"}
         expires_at: {$ref: "#/components/schemas/Time"}
         reserved: {$ref: "#/components/schemas/Estimate"}
+        credential: {type: string, nullable: true, description: "The provider's credential whose capacity was taken, if the model has a provider."}
         notices: {$ref: "#/components/schemas/Notices"}
         features: {$ref: "#/components/schemas/Features"}
     Estimate:

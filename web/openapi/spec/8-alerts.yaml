@@ -194,7 +194,7 @@ components:
       additionalProperties: false
       properties:
         id: &number {type: integer, format: int64}
-        type: {type: string, enum: [budget.threshold_reached, budget.running_out, spend.spike, model.unpriced, usage.weekly_summary]}
+        type: {type: string, enum: [budget.threshold_reached, budget.running_out, spend.spike, model.unpriced, provider.credential_failed, usage.weekly_summary]}
         at: *time
         title: *text
         personal: {type: boolean, description: "About a single user, key or run under a limit for each."}
@@ -206,7 +206,7 @@ components:
     AlertData:
       type: object
       description: Also the `data` of a webhook, beside its `type` and `timestamp`. Each type has some of the fields.
-      required: [tenant, url]
+      required: [url]
       additionalProperties: false
       properties:
         tenant: *text
@@ -225,6 +225,9 @@ components:
         from: *time
         to: *time
         model: *text
+        provider: *text
+        credential: *text
+        reason: {type: string, enum: [bad_key, forbidden, out_of_money]}
         url: {type: string, description: The console's page for it.}
     Delivery:
       type: object

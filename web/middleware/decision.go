@@ -1,4 +1,4 @@
-package api
+package middleware
 
 import (
 	"net/http"
@@ -10,14 +10,10 @@ import (
 	"github.com/weir/weir/internal/enforce"
 	"github.com/weir/weir/internal/fault"
 	"github.com/weir/weir/internal/money"
-	"github.com/weir/weir/web/middleware"
 )
 
-// longWait is how long an SDK should sleep at most. Some sleep for the whole of Retry-After, even a month.
-const longWait = 60 * time.Second
-
-type refusalBody struct {
-	middleware.ErrorBody
+// RefusalFigures are what a limit's refusal adds to an error.
+type RefusalFigures struct {
 	Limit     string        `json:"limit"`
 	Subject   string        `json:"subject"`
 	Meter     string        `json:"meter"`
@@ -28,35 +24,18 @@ type refusalBody struct {
 	ResetsAt  *time.Time    `json:"resets_at,omitempty"`
 }
 
-// answer writes a decision: the admission if the call was admitted, else the refusal.
-func answer(c echo.Context, d *enforce.Decision, admission any) error {
-	header := c.Response().Header()
-	setHeadroom(header, d)
-	r := d.Refusal
-	if r == nil {
-		return c.JSON(http.StatusOK, admission)
-	}
-
-	if r.Wait > 0 {
-		header.Set("Retry-After", decimal(enforce.Seconds(r.Wait)))
-	}
-	if !r.Retryable || r.Wait > longWait {
-		header.Set("X-Should-Retry", "false")
-	}
-	err := c.JSON(middleware.Status(r.Code), struct {
-		Error refusalBody `json:"error"`
-	}{refusalBody{
-		ErrorBody: middleware.ErrorBody{Code: r.Code, Message: r.Message, Retryable: r.Retryable, TraceID: r.TraceID},
-		Limit:     r.Limit, Subject: r.Subject, Meter: r.Meter,
-		Amount: r.Amount, Used: r.Used, Held: r.Held, Requested: r.Requested, ResetsAt: r.ResetsAt,
-	}})
-	// The answer is written; this gives the log its code.
+// Refuse answers with a limit's refusal, and returns it for the log.
+func Refuse(c echo.Context, r *enforce.Refusal) error {
+	err := writeError(c, Status(r.Code), r.Wait, ErrorBody{
+		Code: r.Code, Message: r.Message, Retryable: r.Retryable, TraceID: r.TraceID,
+		RefusalFigures: &RefusalFigures{r.Limit, r.Subject, r.Meter, r.Amount, r.Used, r.Held, r.Requested, r.ResetsAt},
+	})
 	return fault.First(err, &fault.Error{Code: r.Code, Message: r.Message})
 }
 
-// setHeadroom writes the RateLimit fields of IETF draft 7 and the headers that OpenAI's clients read.
+// SetHeadroom writes the RateLimit fields of IETF draft 7 and the headers that OpenAI's clients read.
 // The names are in Go's canonical form already, which spares converting them on every call.
-func setHeadroom(header http.Header, d *enforce.Decision) {
+func SetHeadroom(header http.Header, d *enforce.Decision) {
 	values := make([]string, 0, 10)
 	set := func(name, value string) {
 		values = append(values, value)

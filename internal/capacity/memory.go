@@ -1,0 +1,31 @@
+package capacity
+
+import (
+	"context"
+	"encoding/json"
+	"time"
+)
+
+// memoryLife is that of a reserve's idempotency key.
+const memoryLife = 10 * time.Minute
+
+// Remember keeps a call's lease for repeats of its request. If the call has one already, this one is given back and that one returned.
+func (s *Service) Remember(ctx context.Context, target Target, callID string, lease Lease) Lease {
+	text, _ := json.Marshal(lease) // It is plain data.
+	if isFirst, err := s.Redis.SetNX(ctx, s.key("lease", callID), text, memoryLife).Result(); isFirst || err != nil {
+		return lease
+	}
+	first, found := s.Recall(ctx, callID)
+	if !found {
+		return lease
+	}
+	s.Correct(target, lease, Amounts{})
+	return first
+}
+
+// Recall returns what Remember kept.
+func (s *Service) Recall(ctx context.Context, callID string) (lease Lease, found bool) {
+	text, err := s.Redis.Get(ctx, s.key("lease", callID)).Bytes()
+	found = err == nil && json.Unmarshal(text, &lease) == nil
+	return lease, found
+}

@@ -1,0 +1,221 @@
+package capacity
+
+import (
+	"context"
+	"strconv"
+	"sync"
+	"time"
+
+	"github.com/weir/weir/internal/fault"
+)
+
+const (
+	interactive, batch = 1, 2
+
+	// A node queues so many of one tenant's calls of one priority for a pool, and so many of everyone's.
+	maxOfTenant, maxOfPool = 1000, 10_000
+	// atOnce is how long a call may take to get room without counting as queued.
+	atOnce = 200 * time.Millisecond
+)
+
+func classOf(isBatch bool) int {
+	if isBatch {
+		return batch
+	}
+	return interactive
+}
+
+type poolID struct{ provider, upstream string }
+
+type lineID struct {
+	tenantID int64
+	isBatch  bool
+}
+
+// pool is what this node has to tell Redis of one model, and who waits for the answer. One goroutine does the talking, while there is any to do.
+type pool struct {
+	s    *Service
+	keys []string
+	wake chan struct{}
+
+	mu     sync.Mutex
+	target Target
+	// learned are the limits that the provider's headers gave, by credential.
+	learned map[string]Amounts
+	waiters map[string]*waiter
+	lines   map[lineID]int
+	next    step
+	serial  int64
+	running bool
+}
+
+type waiter struct {
+	ask *Ask
+	joiner
+	// gone is set when the caller has left, and leaving when its time is up as well.
+	gone, leaving bool
+	done          chan struct{}
+	lease         Lease
+	err           error
+}
+
+func (s *Service) pool(target Target) *pool {
+	id := poolID{target.Provider.Name, target.Upstream}
+	known, ok := s.pools.Load(id)
+	if !ok {
+		known, _ = s.pools.LoadOrStore(id, &pool{
+			s: s, keys: s.poolKeys(id), wake: make(chan struct{}, 1),
+			learned: map[string]Amounts{}, waiters: map[string]*waiter{}, lines: map[lineID]int{},
+		})
+	}
+	return known.(*pool)
+}
+
+func (p *pool) learn(credential string, limit Amounts) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for i, figure := range limit {
+		// A limit of 0 would stop the calls whose answers could correct it.
+		if figure == 0 {
+			limit[i] = noLimit
+		}
+	}
+	if limit != (Amounts{noLimit, noLimit, noLimit, noLimit}) {
+		p.learned[credential] = limit
+	}
+}
+
+// limitOf is the lower of what the operator and the provider say. The lock must be held.
+func (p *pool) limitOf(target Target, i int) Amounts {
+	credential := &target.Provider.Credentials[i]
+	limit := amountsIn(credential.CapacityFor(target.Model))
+	if learned, ok := p.learned[credential.Name]; ok {
+		for k, figure := range learned {
+			if figure != noLimit && (limit[k] == noLimit || figure < limit[k]) {
+				limit[k] = figure
+			}
+		}
+	}
+	return limit
+}
+
+func (p *pool) isPaced(target Target) bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for i := range target.Provider.Credentials {
+		if p.limitOf(target, i) != (Amounts{noLimit, noLimit, noLimit, noLimit}) {
+			return true
+		}
+	}
+	return false
+}
+
+// stir has the next step sent. The lock must be held.
+func (p *pool) stir() {
+	if !p.running {
+		p.running = true
+		go p.talk()
+	}
+	select {
+	case p.wake <- struct{}{}:
+	default:
+	}
+}
+
+func (p *pool) tell(target Target, n news) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if len(p.next.News) < maxOfPool {
+		p.target, p.next.News = target, append(p.next.News, n)
+	}
+	p.stir()
+}
+
+func (p *pool) join(ask *Ask, order []string) *waiter {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	line := lineID{ask.TenantID, ask.Batch}
+	if p.lines[line] >= maxOfTenant || len(p.waiters) >= maxOfPool {
+		return nil
+	}
+	w := &waiter{ask: ask, done: make(chan struct{}), joiner: joiner{
+		Tenant: strconv.FormatInt(ask.TenantID, 10), Weight: max(ask.Weight, 1), Class: classOf(ask.Batch), Need: ask.Need, Order: order, Sticks: ask.Conversation != 0,
+	}}
+	p.target = ask.Target
+	p.lines[line]++
+	p.enter(w)
+	return w
+}
+
+// enter gives the waiter a new place in the queue. The lock must be held.
+func (p *pool) enter(w *waiter) {
+	p.serial++
+	w.ID, w.PatienceMS = p.s.node+strconv.FormatInt(p.serial, 36), max(time.Until(w.ask.Deadline).Milliseconds(), 0)
+	p.waiters[w.ID], p.next.Joining = w, append(p.next.Joining, w.joiner)
+	if w.leaving = w.PatienceMS == 0; w.leaving {
+		p.next.Leaving = append(p.next.Leaving, w.ID)
+	}
+	p.stir()
+}
+
+// leave asks for the waiter's last answer.
+func (p *pool) leave(w *waiter, gone bool) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	switch {
+	case p.waiters[w.ID] != w && gone && w.err == nil:
+		p.giveBack(w.lease)
+	case p.waiters[w.ID] == w && !w.leaving:
+		p.next.Leaving = append(p.next.Leaving, w.ID)
+	}
+	w.gone, w.leaving = gone, true
+	p.stir()
+}
+
+func (p *pool) giveBack(lease Lease) {
+	back := news{Credential: lease.Credential, Class: classOf(lease.Batch), Left: Amounts{noLimit, noLimit, noLimit, noLimit}}
+	for i, took := range lease.Took {
+		back.More[i] = -took
+	}
+	p.next.News = append(p.next.News, back)
+}
+
+// finish ends a wait. The lock must be held.
+func (p *pool) finish(w *waiter, lease Lease, err error) {
+	delete(p.waiters, w.ID)
+	line := lineID{w.ask.TenantID, w.ask.Batch}
+	if p.lines[line]--; p.lines[line] == 0 {
+		delete(p.lines, line)
+	}
+	if w.lease, w.err = lease, err; w.gone && err == nil {
+		p.giveBack(lease)
+	}
+	close(w.done)
+}
+
+func (p *pool) wait(ctx context.Context, ask *Ask, order []string) (Lease, error) {
+	w := p.join(ask, order)
+	if w == nil {
+		return Lease{}, OverCapacity(ask.Model, time.Second)
+	}
+	p.s.waiting.Inc()
+	defer p.s.waiting.Dec()
+	queued, timeUp := time.NewTimer(atOnce), time.NewTimer(time.Until(ask.Deadline))
+	defer queued.Stop()
+	defer timeUp.Stop()
+	for {
+		select {
+		case <-w.done:
+			return w.lease, w.err
+		case <-queued.C:
+			if ask.Queued != nil {
+				ask.Queued()
+			}
+		case <-timeUp.C:
+			p.leave(w, false)
+		case <-ctx.Done():
+			p.leave(w, true)
+			return Lease{}, fault.New(fault.Unavailable, "The caller left while the call waited.").Because(ctx.Err())
+		}
+	}
+}

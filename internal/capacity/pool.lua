@@ -1,0 +1,219 @@
+-- One step for one model of one provider: take in what a node has to tell, and then serve the queue as far as there is room.
+-- The node numbers its steps, so one that is sent twice is taken in once.
+local STATE, CALLS, LINE, STATS, MAILBOXES = KEYS[1], KEYS[2], KEYS[3], KEYS[4], KEYS[5]
+local TURNS = { KEYS[6], KEYS[7] }
+local step, call, min, max = cjson.decode(ARGV[1]), redis.call, math.min, math.max
+
+local MINUTE, LIFE = 60000, 600000
+-- A provider starts to refill when a call reaches it, which is later than when it is let go here.
+local LAG = 500
+-- A node that has not been heard for this long is gone, and so are its calls.
+local SILENCE = 3000
+local INTERACTIVE, BATCH = 1, 2
+
+local now = step.now
+if now == 0 then
+  local time = call('TIME')
+  now = time[1] * 1000 + math.floor(time[2] / 1000)
+end
+
+-- A credential has four buckets: requests, tokens, input and output. The next four are the batch calls' shares of those.
+local credentials, by_name = step.credentials, {}
+for _, c in ipairs(credentials) do
+  by_name[c.name] = c
+  local saved = call('HGET', STATE, 'b' .. c.name)
+  saved = saved and cmsgpack.unpack(saved) or { {}, {} }
+  c.used, c.since = saved[1], saved[2]
+  for k = 1, 4 do c.limit[k + 4] = c.limit[k] < 0 and -1 or math.ceil(c.limit[k] * step.share / 100) end
+  for k = 1, 8 do
+    local since = c.since[k] or now
+    c.used[k] = c.limit[k] > 0 and max((c.used[k] or 0) - max(now - since, 0) * c.limit[k] / MINUTE, 0) or 0
+    c.since[k] = max(since, now)
+  end
+end
+
+local function use(c, k, amount)
+  if c.limit[k] <= 0 then return end
+  if c.used[k] == 0 and amount > 0 then c.since[k] = now + LAG end
+  c.used[k] = min(max(c.used[k] + amount, 0), 2 * c.limit[k])
+end
+
+local function use_all(c, amounts, class)
+  for k = 1, 4 do
+    use(c, k, amounts[k])
+    if class == BATCH then use(c, k + 4, amounts[k]) end
+  end
+end
+
+-- A call that is larger than a bucket takes all of it.
+local function need_of(c, waiting)
+  local need = {}
+  for k = 1, 4 do
+    local most = c.limit[waiting.class == BATCH and k + 4 or k]
+    need[k] = most < 0 and waiting.need[k] or min(waiting.need[k], most)
+  end
+  return need
+end
+
+-- Returns how long until the call fits; how long for certain, since settled calls give tokens back; and how many like it fit now.
+local function outlook(c, waiting)
+  local need, wait, certain, room = need_of(c, waiting), c.rest, c.rest, math.huge
+  for k = 1, waiting.class == BATCH and 8 or 4 do
+    local kind = (k - 1) % 4 + 1
+    -- Batch calls leave the rest of each bucket to the others.
+    local most = c.limit[waiting.class == BATCH and kind + 4 or k]
+    if most == 0 then return math.huge, math.huge, 0 end
+    if most > 0 and need[kind] > 0 then
+      local excess = c.used[k] + need[kind] - most
+      room = min(room, (most - c.used[k]) / need[kind])
+      if excess > 1e-6 then
+        local refill = c.since[k] - now + excess * MINUTE / c.limit[k]
+        wait = max(wait, refill)
+        if kind == 1 then certain = max(certain, refill) end
+      end
+    end
+  end
+  return wait, certain, room
+end
+
+local function choose(waiting)
+  local best, most_room, soonest, surely = nil, -1, math.huge, math.huge
+  for _, name in ipairs(waiting.order) do
+    if by_name[name] then
+      local wait, certain, room = outlook(by_name[name], waiting)
+      if wait <= 0 and waiting.sticks then return by_name[name] end
+      if wait <= 0 and room > most_room then best, most_room = by_name[name], room end
+      soonest, surely = min(soonest, wait), min(surely, certain)
+    end
+  end
+  return best, soonest, surely
+end
+
+local function answer(waiting, verdict)
+  call('HSET', MAILBOXES .. waiting.node, waiting.id, cjson.encode(verdict))
+  call('PEXPIRE', MAILBOXES .. waiting.node, MINUTE)
+end
+
+local function grant(waiting, c)
+  local need = need_of(c, waiting)
+  use_all(c, need, waiting.class)
+  answer(waiting, { credential = c.name, took = need })
+  call('HINCRBY', STATS, 'tokens:' .. waiting.tenant, waiting.need[2])
+  call('HINCRBY', STATS, 'calls:' .. waiting.class, 1)
+  if now > waiting.since then call('HINCRBY', STATS, 'waited:' .. waiting.class, now - waiting.since) end
+end
+
+local function turn_away(waiting, wait)
+  answer(waiting, { refused = true, wait = wait == math.huge and -1 or math.ceil(wait) })
+  call('HINCRBY', STATS, 'refused:' .. waiting.class, 1)
+end
+
+-- Each tenant has a line of its own, in the order of arrival.
+local function line_of(class, tenant) return class .. ':' .. tenant .. ':' end
+
+local function first_in_line(class, tenant)
+  local line = line_of(class, tenant)
+  local place = call('ZRANGEBYLEX', LINE, '[' .. line, '(' .. line .. '~', 'LIMIT', 0, 1)[1]
+  return place and cjson.decode(call('HGET', CALLS, string.sub(place, #line + 17)))
+end
+
+local function remove(waiting)
+  call('ZREM', LINE, waiting.place)
+  call('HDEL', CALLS, waiting.id)
+  call('HINCRBY', STATE, 'q' .. waiting.class, -1)
+end
+
+-- A tenant's score is the tokens it has been given, over its weight. The lowest is served next.
+-- One that comes back starts no lower than the last that was served, so idle time earns nothing.
+local function enqueue(waiting)
+  waiting.place = line_of(waiting.class, waiting.tenant) .. string.format('%016d', call('HINCRBY', STATE, 'arrivals', 1)) .. waiting.id
+  call('HSET', CALLS, waiting.id, cjson.encode(waiting))
+  call('ZADD', LINE, 0, waiting.place)
+  call('HINCRBY', STATE, 'q' .. waiting.class, 1)
+  local scores = call('HMGET', STATE, 'v' .. waiting.class, 'v' .. line_of(waiting.class, waiting.tenant))
+  call('ZADD', TURNS[waiting.class], 'NX', max(tonumber(scores[1]) or 0, tonumber(scores[2]) or 0), waiting.tenant)
+end
+
+-- Serves one class. The first call that does not fit holds up the rest, so a large one is never passed for good.
+-- Returns how long that call has to wait, if there is one.
+local function serve(class)
+  for _ = 1, 500 do
+    local turn = call('ZRANGE', TURNS[class], 0, 0, 'WITHSCORES')
+    local tenant, score = turn[1], tonumber(turn[2])
+    if not tenant then return nil end
+    local waiting = first_in_line(class, tenant)
+    if not waiting then
+      call('ZREM', TURNS[class], tenant)
+      call('HSET', STATE, 'v' .. line_of(class, tenant), score)
+    elseif now - (tonumber(call('HGET', STATE, 'n' .. waiting.node)) or 0) > SILENCE then
+      remove(waiting)
+      answer(waiting, { again = true })
+    else
+      local c, soonest, surely = choose(waiting)
+      if not c and now + surely <= waiting.deadline then return soonest end
+      remove(waiting)
+      if c then
+        grant(waiting, c)
+        call('HSET', STATE, 'v' .. class, score)
+        call('ZINCRBY', TURNS[class], max(waiting.need[2], 1) / waiting.weight, tenant)
+      else
+        turn_away(waiting, soonest)
+      end
+    end
+  end
+  return 0
+end
+
+local function take_in()
+  for _, id in ipairs(step.heard) do call('HDEL', MAILBOXES .. step.node, id) end
+  for _, news in ipairs(step.news) do
+    local c = by_name[news.credential]
+    if c then
+      use_all(c, news.more, news.class)
+      for k = 1, 4 do
+        -- What the provider said was left has had time to refill since.
+        if news.left[k] >= 0 then use(c, k, max(c.limit[k] - news.left[k] - news.age * c.limit[k] / MINUTE - c.used[k], 0)) end
+      end
+    end
+  end
+  for _, waiting in ipairs(step.joining) do
+    waiting.node, waiting.since, waiting.deadline = step.node, now, now + waiting.patience
+    local ahead = call('ZCARD', TURNS[INTERACTIVE]) + (waiting.class == BATCH and call('ZCARD', TURNS[BATCH]) or 0)
+    local c, soonest, surely = choose(waiting)
+    if c and ahead == 0 then
+      grant(waiting, c)
+    elseif not c and now + surely > waiting.deadline then
+      turn_away(waiting, soonest)
+    else
+      enqueue(waiting)
+    end
+  end
+end
+
+local function let_go()
+  for _, id in ipairs(step.leaving) do
+    local waiting = call('HGET', CALLS, id)
+    if waiting then
+      waiting = cjson.decode(waiting)
+      remove(waiting)
+      local _, soonest = choose(waiting)
+      turn_away(waiting, soonest or 0)
+    end
+  end
+end
+
+local last = tonumber(call('HGET', STATE, 's' .. step.node)) or 0
+local fresh = step.number > last
+call('HSET', STATE, 'n' .. step.node, now)
+if fresh then
+  call('HSET', STATE, 's' .. step.node, step.number)
+  take_in()
+end
+local next_room = serve(INTERACTIVE) or serve(BATCH)
+if fresh then let_go() end
+
+for _, c in ipairs(credentials) do call('HSET', STATE, 'b' .. c.name, cmsgpack.pack({ c.used, c.since })) end
+for _, key in ipairs({ STATE, CALLS, LINE, STATS, TURNS[1], TURNS[2] }) do call('PEXPIRE', key, LIFE) end
+local used = {}
+for i, c in ipairs(credentials) do used[i] = c.used end
+return { math.ceil(min(next_room or 0, MINUTE)), call('HGETALL', MAILBOXES .. step.node), step.show and cjson.encode(used) or '', last }

@@ -1,0 +1,225 @@
+package capacity
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/go-json-experiment/json"
+)
+
+const (
+	// While calls wait, a node asks again when the first should fit, but within these bounds: other nodes give room back, and serve its calls.
+	leastPause, longestPause = 2 * time.Millisecond, 25 * time.Millisecond
+)
+
+// step is what pool.lua is told. The json package writes an empty list as one, which Lua needs.
+type step struct {
+	Node        string   `json:"node"`
+	Number      int64    `json:"number"`
+	NowMS       int64    `json:"now"`
+	Share       int      `json:"share"`
+	Credentials []member `json:"credentials"`
+	Joining     []joiner `json:"joining"`
+	Leaving     []string `json:"leaving"`
+	News        []news   `json:"news"`
+	// Heard are the answers that this node has read.
+	Heard []string `json:"heard"`
+	// Show asks how full the buckets are.
+	Show bool `json:"show"`
+}
+
+type member struct {
+	Name   string  `json:"name"`
+	Limit  Amounts `json:"limit"`
+	RestMS int64   `json:"rest"`
+}
+
+type joiner struct {
+	ID         string   `json:"id"`
+	Tenant     string   `json:"tenant"`
+	Weight     int64    `json:"weight"`
+	Class      int      `json:"class"`
+	Need       Amounts  `json:"need"`
+	Order      []string `json:"order"`
+	Sticks     bool     `json:"sticks"`
+	PatienceMS int64    `json:"patience"`
+}
+
+// news corrects a credential's buckets: by More, and then so that no more is left than the provider said.
+type news struct {
+	Credential string  `json:"credential"`
+	Class      int     `json:"class"`
+	More       Amounts `json:"more"`
+	Left       Amounts `json:"left"`
+	AgeMS      int64   `json:"age"`
+}
+
+type verdict struct {
+	Credential string  `json:"credential"`
+	Took       Amounts `json:"took"`
+	Refused    bool    `json:"refused"`
+	// WaitMS is -1 when waiting cannot help.
+	WaitMS int64 `json:"wait"`
+	// Again is set when the call was dropped because this node seemed gone.
+	Again bool `json:"again"`
+}
+
+type outcome struct {
+	pause    time.Duration
+	verdicts map[string]verdict
+	used     string
+	// forgot is set when Redis had not heard of this node.
+	forgot bool
+}
+
+// The places of some of a pool's keys.
+const stateKey, statsKey = 0, 3
+
+// poolKeys share a hash tag, made so that no name can break out of it.
+func (s *Service) poolKeys(id poolID) (keys []string) {
+	hash := sha256.Sum256(fmt.Appendf(nil, "%q", id))
+	for _, name := range []string{"state", "calls", "line", "stats:", "mailbox:", "turns:1", "turns:2"} {
+		keys = append(keys, s.key("{"+hex.EncodeToString(hash[:8])+"}", name))
+	}
+	return keys
+}
+
+func (p *pool) statsKeyAt(at time.Time) string {
+	return p.keys[statsKey] + strconv.FormatInt(at.Unix()/60, 10)
+}
+
+// describe fills in what every step says. The lock must be held.
+func (p *pool) describe(st *step, target Target) {
+	st.Node, st.Share = p.s.node, *target.Provider.BatchShare
+	if p.s.OwnClock {
+		st.NowMS = p.s.Now().UnixMilli()
+	}
+	for i := range target.Provider.Credentials {
+		c := &target.Provider.Credentials[i]
+		st.Credentials = append(st.Credentials, member{c.Name, p.limitOf(target, i), (p.s.restLeft(target, c) + time.Millisecond - 1).Milliseconds()})
+	}
+}
+
+func (p *pool) send(st *step) (out outcome, err error) {
+	ctx, cancel := context.WithTimeout(context.Background(), p.s.Timeout)
+	defer cancel()
+	argument, err := json.Marshal(st)
+	if err != nil {
+		return out, err
+	}
+	keys := append([]string{}, p.keys...)
+	keys[statsKey] = p.statsKeyAt(p.s.Now())
+	reply, err := p.s.script.Run(ctx, p.s.Redis, keys, argument).Slice()
+	if err != nil {
+		return out, err
+	}
+	pause, _ := reply[0].(int64)
+	mail, _ := reply[1].([]any)
+	out = outcome{pause: time.Duration(pause) * time.Millisecond, verdicts: make(map[string]verdict, len(mail)/2)}
+	out.used, _ = reply[2].(string)
+	out.forgot = reply[3] == int64(0)
+	for i := 0; i+1 < len(mail); i += 2 {
+		var v verdict
+		id, _ := mail[i].(string)
+		text, _ := mail[i+1].(string)
+		err = errors.Join(err, json.Unmarshal([]byte(text), &v))
+		out.verdicts[id] = v
+	}
+	return out, err
+}
+
+// talk sends steps until nobody waits and there is nothing to tell.
+func (p *pool) talk() {
+	for {
+		p.mu.Lock()
+		st := p.next
+		if len(p.waiters) == 0 && len(st.News) == 0 {
+			p.running = false
+			p.mu.Unlock()
+			return
+		}
+		select {
+		case <-p.wake:
+		default:
+		}
+		p.serial++
+		p.next, st.Number = step{}, p.serial
+		p.describe(&st, p.target)
+		p.mu.Unlock()
+
+		out, err := p.send(&st)
+
+		p.mu.Lock()
+		if err != nil {
+			p.goWithoutRedis()
+		} else {
+			p.hear(&st, out)
+		}
+		waiting := len(p.waiters) > 0
+		p.mu.Unlock()
+		if waiting {
+			select {
+			case <-p.wake:
+			case <-time.After(min(max(out.pause, leastPause), longestPause)):
+			}
+		}
+	}
+}
+
+func (p *pool) hear(st *step, out outcome) {
+	for id, v := range out.verdicts {
+		p.next.Heard = append(p.next.Heard, id)
+		switch w := p.waiters[id]; {
+		case w == nil:
+		case v.Again && !w.gone:
+			delete(p.waiters, id)
+			p.enter(w)
+		case v.Refused && v.WaitMS < 0:
+			p.finish(w, Lease{}, OverCapacity(w.ask.Model, 0))
+		case v.Refused || v.Again:
+			p.finish(w, Lease{}, OverCapacity(w.ask.Model, max(time.Duration(v.WaitMS)*time.Millisecond, time.Second)))
+		default:
+			p.finish(w, Lease{v.Credential, v.Took, w.ask.Batch}, nil)
+		}
+	}
+	if out.forgot {
+		// Redis has lost the queue, so those who were in it take new places.
+		for id, w := range maps.Clone(p.waiters) {
+			if !w.gone && !joined(st, id) && !joined(&p.next, id) {
+				delete(p.waiters, id)
+				p.enter(w)
+			}
+		}
+	}
+	for _, id := range st.Leaving {
+		if w := p.waiters[id]; w != nil {
+			p.finish(w, Lease{}, OverCapacity(w.ask.Model, time.Second))
+		}
+	}
+}
+
+func joined(st *step, id string) bool {
+	return slices.ContainsFunc(st.Joining, func(j joiner) bool { return j.ID == id })
+}
+
+// goWithoutRedis lets every call go, unless all of its credentials are resting.
+func (p *pool) goWithoutRedis() {
+	p.next.Joining, p.next.Leaving = nil, nil
+	for id, w := range p.waiters {
+		// Should Redis come back with its queue, it must not keep their places.
+		p.next.Leaving = append(p.next.Leaving, id)
+		if name := p.s.firstAwake(w.ask.Target, w.Order); name != "" {
+			p.s.unpaced.Inc()
+			p.finish(w, Lease{Credential: name, Batch: w.ask.Batch}, nil)
+		} else {
+			p.finish(w, Lease{}, OverCapacity(w.ask.Model, time.Second))
+		}
+	}
+}

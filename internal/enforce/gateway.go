@@ -1,0 +1,153 @@
+package enforce
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/weir/weir/internal/capacity"
+	"github.com/weir/weir/internal/fault"
+	"github.com/weir/weir/internal/ledger"
+	"github.com/weir/weir/internal/policy"
+	"github.com/weir/weir/internal/provider"
+	"github.com/weir/weir/internal/rules"
+)
+
+const (
+	// Past maxSettling, a call's answer waits for its booking.
+	maxSettling = 2048
+	// A booking that neither store will take is tried again for about so long.
+	bookingPatience = 15 * time.Second
+	// A limit is tight when fewer calls like this one would fit.
+	tightCalls = 4
+)
+
+// Open decides a call that the gateway is to make. If it is admitted, its Flight must end in Settle, Release or Waive.
+func (s *Service) Open(ctx context.Context, c Credential, admission Admission, call *provider.Request) (*Decision, *Flight, error) {
+	admission.Model = call.Model
+	request := &ReserveRequest{Admission: admission, MaxOutputTokens: call.MaxOutput, Units: call.Units}
+	if err := request.Admission.validate(); err != nil {
+		return nil, nil, err
+	}
+	in := s.newIntent(c, &request.Admission, flightTTL, request)
+	in.reserve, in.prompt, in.gateway = request, call, true
+	previous, err := s.checkReferences(ctx, c.tenant, call)
+	if err != nil {
+		return nil, nil, s.undecided(err)
+	}
+	in.carried = previous.Tokens
+	r, deadline, err := s.admitInTime(ctx, in)
+	var f *Flight
+	if err == nil && r.admitted {
+		f = s.newFlight(in, r, deadline)
+		f.urgent = slices.ContainsFunc(r.Gauges, isTight)
+		if f.ask.Credential(previous.Credential) != nil {
+			f.ask.Only = previous.Credential
+		}
+		f.extendAfter(extendEvery)
+		err = f.takeCapacity(ctx, in, r)
+	}
+	if err != nil {
+		return nil, nil, s.undecided(err)
+	}
+	return s.decide(ctx, c.tenant, r), f, nil
+}
+
+func isTight(g gauge) bool {
+	return g.Shape.Window == policy.WindowConcurrent || g.Binding && !g.counter.Shape.KeepsRequests() && g.remaining(g.Need)/tightCalls < g.Need
+}
+
+// Reader is how the flight's model reads text.
+func (f *Flight) Reader() provider.Reader { return readerOf(f.Model) }
+
+// Terms are what the provider must be told.
+func (f *Flight) Terms() provider.Terms {
+	return provider.Terms{Model: f.Model.Upstream, MaxOutput: f.MaxOutput, CapField: f.Model.Via.MaxTokensField}
+}
+
+// Settle books the call. why says, for an estimated bill, why there is no other.
+func (f *Flight) Settle(bill provider.Bill, why string) {
+	if bill.Estimated {
+		bill.Parts[0].Usage.InputTokens += f.carried
+	}
+	booking, err := settlementOf(f.tenant, f.ticket.Call, f.Model.Rates, &bill)
+	if err != nil {
+		f.Forfeit("implausible_usage")
+		return
+	}
+	if bill.Estimated {
+		booking.Reason = why
+	}
+	f.end(booking, providerCount(f.ask.Target, &booking.Target.Usage))
+}
+
+// Forfeit books the whole estimate, for a call that the provider may have finished unseen.
+func (f *Flight) Forfeit(why string) {
+	booking := ledger.Booking{Call: f.ticket.Call, Outcome: ledger.Outcome{Kind: ledger.Settle, Reason: why}, Target: f.ticket.Estimate}
+	booking.Target.EstimatedCost = booking.Target.Cost
+	f.end(booking, f.lease.Took)
+}
+
+// Release ends a call that used nothing.
+func (f *Flight) Release(reason ReleaseReason) {
+	f.end(ledger.Booking{Call: f.ticket.Call, Outcome: ledger.Outcome{Kind: ledger.Release, Reason: string(reason)}}, unused(reason))
+}
+
+// end books in the background, unless the caller's next call could be refused for want of it.
+// The key is not checked again: the provider has billed the call either way.
+func (f *Flight) end(booking ledger.Booking, used capacity.Amounts) {
+	s, t := f.s, f.tenant
+	f.stopExtending()
+	s.capacity.Correct(f.ask.Target, f.lease, used)
+	if f.urgent {
+		if _, err := s.book(t, nil, booking); err == nil {
+			return
+		}
+	}
+	_ = s.settling.Acquire(context.Background(), 1) // That context never ends.
+	go func() {
+		defer s.settling.Release(1)
+		_, err := s.book(t, nil, booking)
+		for began := time.Now(); fault.Is(err, fault.Unavailable) && time.Since(began) < bookingPatience; {
+			time.Sleep(time.Second)
+			_, err = s.book(t, nil, booking)
+		}
+		if err != nil {
+			s.log.Error("a gateway call was not booked; if its hold is there, it will expire", "tenant_id", t.ID, "call_id", booking.ID, "cost", booking.Target.Cost, "error", err)
+		}
+	}()
+}
+
+// Drain waits until every call that the gateway has answered is booked.
+func (s *Service) Drain() {
+	_ = s.settling.Acquire(context.Background(), maxSettling) // That context never ends.
+	s.settling.Release(maxSettling)
+}
+
+// Usable lists the models that the gateway would call for a caller. Given a call, it checks that one and lists its model alone.
+func (s *Service) Usable(c Credential, who Who, call *provider.Request) (models []*rules.Model, _ error) {
+	if err := who.validate(); err != nil {
+		return nil, err
+	}
+	err := s.consultLatest(c.tenant, func(r *rules.Rules) error {
+		key, err := s.key(r, c)
+		if err != nil {
+			return err
+		}
+		caller, err := r.Identify(key, who.claim())
+		if err != nil {
+			return err
+		}
+		if call == nil {
+			models = slices.DeleteFunc(r.Models(), func(m *rules.Model) bool { return m.Via == nil || !r.Tier(caller.Tier).Allows(m.Name) })
+			return nil
+		}
+		model, err := allowedModel(r, caller, call.Model)
+		if err != nil {
+			return err
+		}
+		models = []*rules.Model{model}
+		return checkRoute(r, caller, model, call)
+	})
+	return models, err
+}

@@ -1,0 +1,159 @@
+package provider
+
+import (
+	"cmp"
+	"hash/fnv"
+	"slices"
+	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/weir/weir/internal/fault"
+	"github.com/weir/weir/internal/pricing"
+)
+
+const (
+	maxOtherModels = 10
+	// MaxReferences bounds the stored things that one call names.
+	MaxReferences = 10_000
+)
+
+func (r *Request) use(unit string, count int64) {
+	if r.Units == nil {
+		r.Units = map[string]int64{}
+	}
+	r.Units[unit] = min(r.Units[unit]+count, pricing.MaxCount)
+}
+
+// readUnits finds what the request asks for beyond tokens.
+func (r *Request) readUnits() (err error) {
+	if r.Route == Images {
+		r.use(UnitImages, r.Choices)
+	}
+	if r.asksForReasoning() {
+		r.use(UnitReasoning, 1)
+	}
+	if present(r.fields[fWebSearchOptions]) || r.fields[fPlugins].Get(`#(id=="web")`).Exists() {
+		r.use(UnitWebSearches, 1)
+	}
+	calls, err := number("max_tool_calls", r.fields[fMaxToolCalls], 0, pricing.MaxCount)
+	each(r.fields[fTools], func(tool gjson.Result) {
+		kind := tool.Get("type").Str
+		if unit := unitOfTool(kind); unit != "" {
+			uses, usesErr := number("tools.max_uses", tool.Get("max_uses"), 0, pricing.MaxCount)
+			if err = fault.First(err, usesErr); unit == UnitContainers {
+				uses = new(int64(1))
+			}
+			r.use(unit, max(*cmp.Or(uses, calls, new(int64(1))), 1))
+		}
+		if strings.HasPrefix(kind, "advisor") {
+			r.mayAlsoCall(tool.Get("model").Str)
+		}
+	})
+	each(r.fields[fFallbacks], func(fallback gjson.Result) { r.mayAlsoCall(cmp.Or(fallback.Get("model").Str, fallback.Str)) })
+	if len(r.OtherModels) > maxOtherModels {
+		return fault.New(fault.InvalidRequest, "A call may name %d advisors and fallbacks at most.", maxOtherModels)
+	}
+	return err
+}
+
+func (r *Request) mayAlsoCall(model string) {
+	if model != "" && len(r.OtherModels) <= maxOtherModels && !slices.Contains(r.OtherModels, model) {
+		r.OtherModels = append(r.OtherModels, strings.Clone(model[:min(len(model), fault.MaxNameBytes)]))
+	}
+}
+
+// each visits a list's items, and nothing in any other value.
+func each(list gjson.Result, visit func(gjson.Result)) {
+	if list.IsArray() {
+		list.ForEach(func(_, item gjson.Result) bool { visit(item); return true })
+	}
+}
+
+// unitOfTool names what a provider's own tool is billed by. It takes the type of the tool, or of an item that says it was used.
+func unitOfTool(kind string) string {
+	switch kind = strings.TrimPrefix(kind, "openrouter:"); {
+	case strings.HasPrefix(kind, "web_search"):
+		return UnitWebSearches
+	case strings.HasPrefix(kind, "image_generation"):
+		return UnitImages
+	case strings.HasPrefix(kind, "file_search"):
+		return UnitFileSearches
+	case strings.HasPrefix(kind, "code_interpreter"), strings.HasPrefix(kind, "code_execution"):
+		return UnitContainers
+	default:
+		return ""
+	}
+}
+
+func (r *Request) asksForReasoning() bool {
+	thinking, reasoning := r.fields[fThinking], r.fields[fReasoning]
+	effort := cmp.Or(r.fields[fReasoningEffort].Str, reasoning.Get("effort").Str)
+	if effort != "" {
+		return effort != "none"
+	}
+	return thinking.IsObject() && thinking.Get("type").Str != "disabled" ||
+		reasoning.Get("enabled").Bool() || reasoning.Get("max_tokens").Int() > 0 || reasoning.Get("mode").Str == "pro"
+}
+
+// References are what a request names of the things that a provider stores for its whole account.
+type References struct {
+	// IDs are all of them.
+	IDs []string
+	// Previous is the response that the call goes on from.
+	Previous string
+	// Conversation is one that was made outside Weir.
+	Conversation string
+}
+
+func (r *Request) References() (refs References, err error) {
+	add := func(value gjson.Result) string {
+		if value.IsObject() {
+			value = value.Get("id")
+		}
+		if value.Str == "" || fault.CheckName("", value.Str) != nil || len(refs.IDs) > MaxReferences {
+			return ""
+		}
+		refs.IDs = append(refs.IDs, strings.Clone(value.Str))
+		return refs.IDs[len(refs.IDs)-1]
+	}
+	add(r.fields[fContainer])
+	if r.Route == Responses {
+		refs.Previous, refs.Conversation = add(r.fields[fPreviousResponseID]), add(r.fields[fConversation])
+		each(r.fields[fInput], func(item gjson.Result) { add(item.Get("id")) })
+		each(r.fields[fTools], func(tool gjson.Result) { add(tool.Get("container")) })
+	}
+	if len(refs.IDs) > MaxReferences {
+		return refs, fault.Invalid("input", "must have at most %d items with an id", MaxReferences)
+	}
+	return refs, nil
+}
+
+// Opening is the same for every turn of a conversation. It is 0 for a first turn too short for a provider to cache.
+func (r *Request) Opening() uint64 {
+	const cacheableBytes, enough = 4096, 2048
+	hash, turns := fnv.New64a(), 0
+	write := func(text string) { _, _ = hash.Write([]byte(text[:min(len(text), enough)])) } // It never fails.
+	if key := r.fields[fPromptCacheKey].Str; key != "" {
+		write(key)
+		return hash.Sum64()
+	}
+	list := r.fields[fMessages]
+	if r.Route == Responses {
+		list = r.fields[fInput]
+	}
+	list.ForEach(func(_, message gjson.Result) bool {
+		if role := message.Get("role").Str; role != "system" && role != "developer" {
+			// Clients move their cache marks from turn to turn, so only the text counts.
+			if turns++; turns == 1 {
+				content := message.Get("content")
+				write(cmp.Or(message.Str, content.Str, content.Get("0.text").Str))
+			}
+		}
+		return turns < 2
+	})
+	if turns == 0 || turns == 1 && len(r.body) < cacheableBytes {
+		return 0
+	}
+	return hash.Sum64()
+}

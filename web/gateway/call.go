@@ -1,0 +1,200 @@
+package gateway
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"strings"
+	"time"
+
+	"github.com/labstack/echo/v4"
+
+	"github.com/weir/weir/internal/capacity"
+	"github.com/weir/weir/internal/enforce"
+	"github.com/weir/weir/internal/fault"
+	"github.com/weir/weir/internal/provider"
+)
+
+const (
+	// lingering is how long a call that is not a stream goes on after its caller has left. The provider
+	// bills it all the same, and only its reply says how much.
+	lingering = 8 * time.Second
+	// spareTries are tries beyond one for each credential.
+	spareTries = 8
+)
+
+// Why a call was booked at Weir's own count.
+const callerLeft, streamBroke, noUsage = "caller_left", "stream_broke", "no_usage"
+
+// call is one admitted call. However it goes, it is booked once.
+type call struct {
+	*Gateway
+	c       echo.Context
+	request *provider.Request
+	flight  *enforce.Flight
+	meter   *provider.Meter
+	booked  bool
+}
+
+func (k *call) make() error {
+	defer func() {
+		// Only a panic leaves it unbooked.
+		k.book("estimated", func() { k.flight.Forfeit(noUsage) })
+	}()
+	caller := k.c.Request().Context()
+	ctx := caller
+	if !k.request.Stream {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithCancel(context.WithoutCancel(caller))
+		defer cancel()
+		defer context.AfterFunc(caller, func() { time.AfterFunc(lingering, cancel) })()
+	}
+	k.meter = k.request.Meter(k.flight.Reader())
+	x, err := k.reach(ctx)
+	if x == nil {
+		return err
+	}
+	defer x.close()
+	asked := k.request.Stream
+	k.request.Forget()
+	if kind := x.Header.Get("Content-Type"); strings.HasPrefix(kind, "text/event-stream") || asked && !strings.HasPrefix(kind, "application/json") {
+		return k.stream(x)
+	}
+	body, err := x.readAll(maxReply)
+	if err != nil {
+		// The provider had begun to answer, so it has done the work.
+		k.book("estimated", func() { k.flight.Forfeit(streamBroke) })
+		return unanswered(err)
+	}
+	k.meter.Body(body)
+	k.claim()
+	k.settle(noUsage)
+	return x.passOn(k.c, body)
+}
+
+// reach tries credentials until one answers with success. If it returns no exchange, the call is booked and answered, or the error is its answer.
+func (k *call) reach(ctx context.Context) (*exchange, error) {
+	caller, via, body := k.c.Request().Context(), &k.flight.Model.Via.Provider, k.request.Rewrite(k.flight.Terms())
+	for tries := len(via.Credentials) + spareTries; ; tries-- {
+		if caller.Err() != nil {
+			k.release(enforce.Cancelled)
+			return nil, unanswered(caller.Err())
+		}
+		x, err := k.send(ctx, k.c, k.request.Route, via, k.flight.Credential(), body)
+		if err == nil {
+			k.flight.Heard(provider.RoomIn(x.Header), time.Since(x.sentAt))
+			if x.StatusCode/100 == 2 {
+				return x, nil
+			}
+			var again bool
+			if again, err = k.turnedDown(x, tries > 1); again {
+				x.close()
+				continue
+			}
+		} else {
+			err = k.unreached(err)
+		}
+		x.close()
+		return nil, err
+	}
+}
+
+func (k *call) unreached(cause error) error {
+	switch {
+	case errors.Is(cause, context.DeadlineExceeded):
+		k.release(enforce.Timeout)
+	case !errors.Is(cause, context.Canceled):
+		k.release(enforce.ProviderError)
+	case k.request.Stream:
+		k.settle(callerLeft)
+	default:
+		k.book("estimated", func() { k.flight.Forfeit(callerLeft) })
+	}
+	return unanswered(cause)
+}
+
+// turnedDown deals with an answer that is no success, and reports whether the call has moved to where it can be tried again.
+func (k *call) turnedDown(x *exchange, mayMove bool) (again bool, _ error) {
+	body, unread := x.readAll(maxErrorReply)
+	failure, wait := provider.Classify(x.StatusCode, body), provider.RetryAfter(x.Header, time.Now())
+	if k.meter.Body(body); k.meter.Confirmed() {
+		k.settle(noUsage)
+		return false, x.passOn(k.c, body)
+	}
+	var noRoom error
+	if failure != provider.TheCalls {
+		if noRoom = k.flight.Move(k.c.Request().Context(), failure, wait); noRoom == nil && mayMove {
+			return true, nil
+		}
+	}
+	throttled := x.StatusCode == http.StatusTooManyRequests
+	switch {
+	case failure == provider.Throttled, noRoom != nil && fault.From(noRoom).Wait > 0, failure == provider.OutOfMoney && throttled:
+		k.book("released", k.flight.Waive)
+		return false, fault.First(noRoom, capacity.OverCapacity(k.flight.Model.Name, max(wait, time.Second)))
+	case failure == provider.BadKey || failure == provider.Forbidden:
+		k.release(enforce.ProviderError)
+		return false, fault.New(fault.ProviderError, "The provider did not accept Weir's credential for this call. The operator has been told.").
+			Because(fmt.Errorf("it answered %d", x.StatusCode))
+	case unread != nil || x.StatusCode < http.StatusBadRequest:
+		k.release(enforce.ProviderError)
+		return false, unanswered(errors.Join(fmt.Errorf("it answered %d", x.StatusCode), unread))
+	}
+	if throttled {
+		// The call is larger than the provider's limit, and always will be.
+		x.Header.Set("X-Should-Retry", "false")
+	}
+	k.release(enforce.ProviderError)
+	return false, x.passOn(k.c, body)
+}
+
+func (k *call) book(outcome string, do func()) {
+	if !k.booked {
+		k.booked = true
+		k.calls.WithLabelValues(k.flight.Model.Provider, outcome).Inc()
+		do()
+	}
+}
+
+func (k *call) release(reason enforce.ReleaseReason) {
+	k.book("released", func() { k.flight.Release(reason) })
+}
+
+// settle books what the meter has seen. why is for when the provider has not confirmed it.
+func (k *call) settle(why string) {
+	m := k.meter
+	switch {
+	case k.booked:
+		return
+	case m.Confirmed():
+	case !m.HasOutput() && (m.Failed() || why == streamBroke):
+		k.release(enforce.ProviderError)
+		return
+	case k.request.Route == provider.Images && k.flight.Model.Rates.PricesOutput():
+		k.book("estimated", func() { k.flight.Forfeit(why) })
+		return
+	}
+	bill, outcome := m.Bill(), "settled"
+	if k.request.Route == provider.Images && !m.Confirmed() && why == noUsage {
+		// A model that is priced by the image reports no tokens.
+		bill.Estimated, bill.Parts[0].Usage.InputTokens = false, 0
+	}
+	if bill.Estimated {
+		outcome = "estimated"
+	}
+	k.book(outcome, func() { k.flight.Settle(bill, why) })
+}
+
+// claim records whose the things are that the reply has named so far.
+func (k *call) claim() {
+	if m := k.meter; len(m.Stored) > 0 {
+		var tokens int64
+		if m.Confirmed() {
+			bill := m.Bill()
+			tokens = bill.Total().TotalTokens()
+		}
+		k.flight.Claim(m.Stored, tokens)
+		m.Stored = nil
+	}
+}

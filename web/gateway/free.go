@@ -1,0 +1,97 @@
+package gateway
+
+import (
+	"fmt"
+	"net/http"
+	"time"
+
+	"github.com/labstack/echo/v4"
+
+	"github.com/weir/weir/internal/capacity"
+	"github.com/weir/weir/internal/enforce"
+	"github.com/weir/weir/internal/fault"
+	"github.com/weir/weir/internal/policy"
+	"github.com/weir/weir/internal/provider"
+	"github.com/weir/weir/internal/rules"
+	"github.com/weir/weir/web/middleware"
+)
+
+// listedModel has the members of both protocols.
+type listedModel struct {
+	ID          string    `json:"id"`
+	Object      string    `json:"object"`
+	Created     int64     `json:"created"`
+	OwnedBy     string    `json:"owned_by"`
+	Type        string    `json:"type"`
+	DisplayName string    `json:"display_name"`
+	CreatedAt   time.Time `json:"created_at"`
+}
+
+// listModels lists what the key may use. Anthropic's clients, which name their version, get only what they can call.
+func (g *Gateway) listModels(c echo.Context) error {
+	protocol := policy.OpenAI
+	if c.Request().Header.Get("Anthropic-Version") != "" {
+		protocol = policy.Anthropic
+	}
+	middleware.Speak(c, dialectOf(protocol))
+	credential, err := g.authenticate(c)
+	if err != nil {
+		return err
+	}
+	models, err := g.enforce.Usable(credential, whoOf(c.Request().Header), nil)
+	if err != nil {
+		return err
+	}
+	list := struct {
+		Object  string        `json:"object"`
+		Data    []listedModel `json:"data"`
+		HasMore bool          `json:"has_more"`
+		FirstID *string       `json:"first_id"`
+		LastID  *string       `json:"last_id"`
+	}{Object: "list", Data: []listedModel{}}
+	for _, m := range models {
+		if protocol == policy.OpenAI || m.Via.Protocol == protocol {
+			list.Data = append(list.Data, listedModel{ID: m.Name, Object: "model", OwnedBy: m.Provider, Type: "model", DisplayName: m.Name, CreatedAt: time.Unix(0, 0).UTC()})
+			list.FirstID, list.LastID = &list.Data[0].ID, &m.Name
+		}
+	}
+	return c.JSON(http.StatusOK, list)
+}
+
+// countTokens is free, so no limit stops it and nothing is booked.
+func (g *Gateway) countTokens(c echo.Context, credential enforce.Credential, who enforce.Who, request *provider.Request) error {
+	models, err := g.enforce.Usable(credential, who, request)
+	if err != nil {
+		return err
+	}
+	model := models[0]
+	body := request.Rewrite(provider.Terms{Model: model.Upstream})
+	for i := range model.Via.Credentials {
+		var again bool
+		if again, err = g.countOn(c, model, &model.Via.Credentials[i], body); !again {
+			break
+		}
+	}
+	return err
+}
+
+func (g *Gateway) countOn(c echo.Context, model *rules.Model, credential *policy.Credential, body []byte) (tryAnother bool, _ error) {
+	x, err := g.send(c.Request().Context(), c, provider.CountTokens, &model.Via.Provider, credential, body)
+	defer x.close()
+	if err == nil {
+		body, err = x.readAll(maxErrorReply)
+	}
+	if err != nil {
+		return false, unanswered(err)
+	}
+	switch provider.Classify(x.StatusCode, body) {
+	case provider.Throttled:
+		return true, capacity.OverCapacity(model.Name, max(provider.RetryAfter(x.Header, time.Now()), time.Second))
+	case provider.BadKey, provider.Forbidden:
+		return true, fault.New(fault.ProviderError, "The provider did not accept Weir's credential for this call.").Because(fmt.Errorf("it answered %d", x.StatusCode))
+	}
+	if x.StatusCode/100 == 3 {
+		return false, unanswered(fmt.Errorf("it answered %d", x.StatusCode))
+	}
+	return false, x.passOn(c, body)
+}

@@ -1,0 +1,139 @@
+// Package gateway serves OpenAI's and Anthropic's routes: it reserves, passes the call on, and settles from the reply.
+package gateway
+
+import (
+	"bytes"
+	"cmp"
+	"net"
+	"net/http"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/labstack/echo/v4"
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promauto"
+
+	"github.com/weir/weir/internal/enforce"
+	"github.com/weir/weir/internal/fault"
+	"github.com/weir/weir/internal/policy"
+	"github.com/weir/weir/internal/provider"
+	"github.com/weir/weir/web/middleware"
+)
+
+// Gateway is one node's.
+type Gateway struct {
+	enforce   *enforce.Service
+	transport *http.Transport
+	calls     *prometheus.CounterVec
+	streams   prometheus.Gauge
+}
+
+func New(service *enforce.Service, metrics prometheus.Registerer) *Gateway {
+	with := promauto.With(metrics)
+	return &Gateway{
+		enforce: service,
+		transport: &http.Transport{
+			Proxy: http.ProxyFromEnvironment, DialContext: (&net.Dialer{Timeout: 10 * time.Second}).DialContext, TLSHandshakeTimeout: 10 * time.Second,
+			ForceAttemptHTTP2: true, HTTP2: &http.HTTP2Config{SendPingTimeout: 30 * time.Second},
+			MaxIdleConnsPerHost: 256, IdleConnTimeout: 50 * time.Second, DisableCompression: true, MaxResponseHeaderBytes: 256 << 10,
+		},
+		calls: with.NewCounterVec(prometheus.CounterOpts{
+			Name: "weir_gateway_calls_total", Help: "Admitted calls, by provider and how they were booked: settled, estimated or released.",
+		}, []string{"provider", "outcome"}),
+		streams: with.NewGauge(prometheus.GaugeOpts{Name: "weir_gateway_open_streams", Help: "Streams that this node is passing on."}),
+	}
+}
+
+// Mount adds the routes under /v1.
+func (g *Gateway) Mount(e *echo.Echo) {
+	for _, route := range []provider.Route{provider.Chat, provider.Responses, provider.Embeddings, provider.Images, provider.Messages, provider.CountTokens} {
+		e.POST("/v1"+string(route), func(c echo.Context) error { return g.serve(c, route) })
+	}
+	e.GET("/v1/models", g.listModels)
+}
+
+// Close drops the idle connections to providers.
+func (g *Gateway) Close() { g.transport.CloseIdleConnections() }
+
+var gatewayAccess = []policy.Access{policy.AccessGateway}
+
+// authenticate takes the key from either header. Some clients fill both, one of them with a key that is not Weir's.
+func (g *Gateway) authenticate(c echo.Context) (enforce.Credential, error) {
+	secret := middleware.Bearer(c)
+	if _, isWeirs := policy.TenantOfSecret(secret); !isWeirs {
+		secret = strings.TrimSpace(c.Request().Header.Get("X-Api-Key"))
+	}
+	return g.enforce.Authenticate(secret, gatewayAccess...)
+}
+
+func (g *Gateway) serve(c echo.Context, route provider.Route) error {
+	middleware.Speak(c, dialectOf(route.Protocol()))
+	credential, err := g.authenticate(c)
+	if err != nil {
+		return err
+	}
+	admission, err := admissionOf(c.Request().Header)
+	if err != nil {
+		return err
+	}
+	request, err := readRequest(c, route)
+	if err != nil {
+		return err
+	}
+	if route == provider.CountTokens {
+		return g.countTokens(c, credential, admission.Who, request)
+	}
+	decision, flight, err := g.enforce.Open(c.Request().Context(), credential, admission, request)
+	if err != nil {
+		return err
+	}
+	header := c.Response().Header()
+	if middleware.SetHeadroom(header, decision); decision.Refusal != nil {
+		return middleware.Refuse(c, decision.Refusal)
+	}
+	header["X-Weir-Model"] = []string{headerText(decision.Model)}
+	for _, notice := range decision.Notices {
+		header.Add("X-Weir-Notice", notice.Message)
+	}
+	return (&call{Gateway: g, c: c, request: request, flight: flight}).make()
+}
+
+func readRequest(c echo.Context, route provider.Route) (*provider.Request, error) {
+	body, err := middleware.Body(c, provider.MaxBody)
+	if encoding := c.Request().Header.Get("Content-Encoding"); err == nil && encoding != "" {
+		decoded, failure := provider.Decoded(encoding, bytes.NewReader(body))
+		if failure != nil {
+			return nil, fault.New(fault.InvalidRequest, "The body cannot be decoded: %s.", failure)
+		}
+		defer decoded.Close()
+		body, err = middleware.ReadAll(c, decoded, int64(len(body)), provider.MaxBody)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return provider.Parse(route, body)
+}
+
+func whoOf(header http.Header) enforce.Who {
+	return enforce.Who{
+		User: header.Get("X-Weir-User"), Team: header.Get("X-Weir-Team"), Tier: header.Get("X-Weir-Tier"),
+		// After Weir's own come the sessions of Claude Code, of Codex, and of its older versions.
+		Run: cmp.Or(header.Get("X-Weir-Run"), header.Get("X-Claude-Code-Session-Id"), header.Get("Session-Id"), header.Get("Session_id")),
+	}
+}
+
+func admissionOf(header http.Header) (enforce.Admission, error) {
+	admission := enforce.Admission{Who: whoOf(header), Priority: policy.Priority(strings.ToLower(header.Get("X-Weir-Priority")))}
+	if p := admission.Priority; p != "" && p != policy.PriorityInteractive && p != policy.PriorityBatch {
+		return admission, fault.Invalid("X-Weir-Priority", "must be interactive or batch")
+	}
+	if text := header.Get("X-Weir-Max-Wait"); text != "" {
+		seconds, err := strconv.ParseFloat(text, 64)
+		if err != nil || !(seconds >= 0 && seconds <= enforce.MaxSeconds) {
+			return admission, fault.Invalid("X-Weir-Max-Wait", "must be a number of seconds from 0 to %d", enforce.MaxSeconds)
+		}
+		admission.MaxWaitSeconds = &seconds
+	}
+	return admission, nil
+}

@@ -1,0 +1,70 @@
+paths:
+  /v1/chat/completions:
+    post:
+      tags: [Gateway]
+      operationId: createChatCompletion
+      summary: "OpenAI's chat"
+      parameters: &headers
+        - {name: X-Weir-User, in: header, schema: {type: string}, description: "By default the body's safety_identifier or user."}
+        - {name: X-Weir-Team, in: header, schema: {type: string}}
+        - {name: X-Weir-Tier, in: header, schema: {type: string}, description: The key also needs enforce access.}
+        - {name: X-Weir-Run, in: header, schema: {type: string}, description: By default the session of Claude Code or Codex.}
+        - {name: X-Weir-Priority, in: header, schema: {$ref: "#/components/schemas/Priority"}}
+        - {name: X-Weir-Max-Wait, in: header, schema: {type: number}, description: "Seconds that it may wait: by default 2, or 300 for a batch call."}
+      requestBody: &body {required: true, content: {application/json: {schema: {type: object}}}}
+      responses: &responses
+        "200":
+          description: The provider's reply, whole or as a stream.
+          headers:
+            X-Weir-Model: {schema: {type: string}, description: "The model that was called, after any downgrade."}
+            X-Weir-Notice: {schema: {type: string}, description: One for each quota that is nearly used up. It is fit to show an end user.}
+        default: {description: "Weir's error, or the provider's own."}
+  /v1/responses:
+    post:
+      tags: [Gateway]
+      operationId: createResponse
+      summary: "OpenAI's responses, other than in the background"
+      parameters: *headers
+      requestBody: *body
+      responses: *responses
+  /v1/embeddings:
+    post:
+      tags: [Gateway]
+      operationId: createEmbedding
+      summary: "OpenAI's embeddings"
+      parameters: *headers
+      requestBody: *body
+      responses: *responses
+  /v1/images/generations:
+    post:
+      tags: [Gateway]
+      operationId: createImage
+      summary: "OpenAI's image generation"
+      parameters: *headers
+      requestBody: *body
+      responses: *responses
+  /v1/messages:
+    post:
+      tags: [Gateway]
+      operationId: createMessage
+      summary: "Anthropic's messages"
+      parameters: *headers
+      requestBody: *body
+      responses: *responses
+  /v1/messages/count_tokens:
+    post:
+      tags: [Gateway]
+      operationId: countMessageTokens
+      summary: "Anthropic's token count, which is free"
+      parameters: *headers
+      requestBody: *body
+      responses: *responses
+  /v1/models:
+    get:
+      tags: [Gateway]
+      operationId: listUsableModels
+      summary: List the models that the key may call
+      description: With an anthropic-version header, only those of that protocol.
+      responses:
+        "200": {description: A list that both protocols' SDKs read., content: {application/json: {schema: {type: object, required: [data]}}}}
+        default: {description: An error.}
