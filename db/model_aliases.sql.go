@@ -18,6 +18,24 @@ func (q *Queries) ModelAliasClear(ctx context.Context, model string) error {
 	return err
 }
 
+const modelAliasClearMany = `-- name: ModelAliasClearMany :exec
+DELETE FROM model_aliases WHERE model = ANY($1::text[])
+`
+
+func (q *Queries) ModelAliasClearMany(ctx context.Context, models []string) error {
+	_, err := q.db.Exec(ctx, modelAliasClearMany, models)
+	return err
+}
+
+const modelAliasDelete = `-- name: ModelAliasDelete :exec
+DELETE FROM model_aliases WHERE alias = $1
+`
+
+func (q *Queries) ModelAliasDelete(ctx context.Context, alias string) error {
+	_, err := q.db.Exec(ctx, modelAliasDelete, alias)
+	return err
+}
+
 const modelAliasInsert = `-- name: ModelAliasInsert :exec
 INSERT INTO model_aliases (alias, model) SELECT unnest($1::text[]), $2::text
 `
@@ -29,5 +47,19 @@ type ModelAliasInsertParams struct {
 
 func (q *Queries) ModelAliasInsert(ctx context.Context, arg ModelAliasInsertParams) error {
 	_, err := q.db.Exec(ctx, modelAliasInsert, arg.Aliases, arg.Model)
+	return err
+}
+
+const modelAliasInsertMany = `-- name: ModelAliasInsertMany :exec
+INSERT INTO model_aliases (alias, model) SELECT unnest($1::text[]), unnest($2::text[])
+`
+
+type ModelAliasInsertManyParams struct {
+	Aliases []string
+	Models  []string
+}
+
+func (q *Queries) ModelAliasInsertMany(ctx context.Context, arg ModelAliasInsertManyParams) error {
+	_, err := q.db.Exec(ctx, modelAliasInsertMany, arg.Aliases, arg.Models)
 	return err
 }

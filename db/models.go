@@ -201,6 +201,8 @@ type Model struct {
 	MaxOutputTokens     *int64
 	DefaultOutputTokens int64
 	Encoding            string
+	Source              string
+	SourceDate          string
 }
 
 type Plan struct {

@@ -10,12 +10,37 @@ import (
 )
 
 const modelDelete = `-- name: ModelDelete :exec
-DELETE FROM models WHERE name = $1
+WITH deleted AS (DELETE FROM models WHERE models.name = $1 RETURNING models.name)
+INSERT INTO deleted_models (name) SELECT deleted.name FROM deleted ON CONFLICT DO NOTHING
 `
 
 func (q *Queries) ModelDelete(ctx context.Context, name string) error {
 	_, err := q.db.Exec(ctx, modelDelete, name)
 	return err
+}
+
+const modelDeletedNames = `-- name: ModelDeletedNames :many
+SELECT name FROM deleted_models
+`
+
+func (q *Queries) ModelDeletedNames(ctx context.Context) ([]string, error) {
+	rows, err := q.db.Query(ctx, modelDeletedNames)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []string
+	for rows.Next() {
+		var name string
+		if err := rows.Scan(&name); err != nil {
+			return nil, err
+		}
+		items = append(items, name)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
 }
 
 const modelDependents = `-- name: ModelDependents :many
@@ -50,7 +75,7 @@ func (q *Queries) ModelDependents(ctx context.Context, arg ModelDependentsParams
 }
 
 const modelList = `-- name: ModelList :many
-SELECT m.name, m.price_id, m.upstream_model, m.context_window, m.max_output_tokens, m.default_output_tokens, m.encoding, p.provider, p.prices,
+SELECT m.name, m.price_id, m.upstream_model, m.context_window, m.max_output_tokens, m.default_output_tokens, m.encoding, m.source, m.source_date, p.provider, p.prices,
        ARRAY(SELECT a.alias::text FROM model_aliases a WHERE a.model = m.name ORDER BY a.alias)::text[] AS aliases
 FROM models m JOIN prices p ON p.id = m.price_id
 WHERE m.name >= $1::text
@@ -89,10 +114,45 @@ func (q *Queries) ModelList(ctx context.Context, arg ModelListParams) ([]ModelLi
 			&i.Model.MaxOutputTokens,
 			&i.Model.DefaultOutputTokens,
 			&i.Model.Encoding,
+			&i.Model.Source,
+			&i.Model.SourceDate,
 			&i.Provider,
 			&i.Prices,
 			&i.Aliases,
 		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const modelOfEachProtocol = `-- name: ModelOfEachProtocol :many
+SELECT DISTINCT ON (v.document->>'protocol') (v.document->>'protocol')::text AS protocol, m.name
+FROM models m JOIN prices p ON p.id = m.price_id JOIN providers v ON v.name::text = p.provider COLLATE "C"
+WHERE p.prices->>'output' IS NOT NULL
+ORDER BY v.document->>'protocol', m.name <> ALL($1::text[]), m.name
+`
+
+type ModelOfEachProtocolRow struct {
+	Protocol string
+	Name     string
+}
+
+// One model that writes text for each protocol that has a provider.
+func (q *Queries) ModelOfEachProtocol(ctx context.Context, preferred []string) ([]ModelOfEachProtocolRow, error) {
+	rows, err := q.db.Query(ctx, modelOfEachProtocol, preferred)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []ModelOfEachProtocolRow
+	for rows.Next() {
+		var i ModelOfEachProtocolRow
+		if err := rows.Scan(&i.Protocol, &i.Name); err != nil {
 			return nil, err
 		}
 		items = append(items, i)
@@ -141,7 +201,7 @@ VALUES ($1, $2, $3, $4, $5, $6, $7)
 ON CONFLICT (name) DO UPDATE SET
     price_id = excluded.price_id, upstream_model = excluded.upstream_model, context_window = excluded.context_window,
     max_output_tokens = excluded.max_output_tokens, default_output_tokens = excluded.default_output_tokens,
-    encoding = excluded.encoding
+    encoding = excluded.encoding, source = 'operator', source_date = ''
 `
 
 type ModelUpsertParams struct {
@@ -164,5 +224,21 @@ func (q *Queries) ModelUpsert(ctx context.Context, arg ModelUpsertParams) error 
 		arg.DefaultOutputTokens,
 		arg.Encoding,
 	)
+	return err
+}
+
+const modelUpsertMany = `-- name: ModelUpsertMany :exec
+INSERT INTO models (name, price_id, upstream_model, context_window, max_output_tokens, default_output_tokens, encoding, source, source_date)
+SELECT doc->>'name', (doc->>'price_id')::bigint, coalesce(doc->>'upstream_model', ''), (doc->>'context_window')::bigint,
+       (doc->>'max_output_tokens')::bigint, (doc->>'default_output_tokens')::bigint, coalesce(doc->>'encoding', ''), doc->>'source', doc->>'source_date'
+FROM jsonb_array_elements($1::jsonb) AS doc
+ON CONFLICT (name) DO UPDATE SET
+    price_id = excluded.price_id, upstream_model = excluded.upstream_model, context_window = excluded.context_window,
+    max_output_tokens = excluded.max_output_tokens, default_output_tokens = excluded.default_output_tokens,
+    encoding = excluded.encoding, source = excluded.source, source_date = excluded.source_date
+`
+
+func (q *Queries) ModelUpsertMany(ctx context.Context, models []byte) error {
+	_, err := q.db.Exec(ctx, modelUpsertMany, models)
 	return err
 }

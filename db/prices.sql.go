@@ -32,3 +32,39 @@ func (q *Queries) PriceInsert(ctx context.Context, arg PriceInsertParams) (int64
 	err := row.Scan(&id)
 	return id, err
 }
+
+const priceInsertMany = `-- name: PriceInsertMany :many
+INSERT INTO prices (model, provider, prices, created_at)
+SELECT doc->>'name', coalesce(doc->>'provider', ''), doc->'prices', $1::timestamptz FROM jsonb_array_elements($2::jsonb) AS doc
+RETURNING id, model
+`
+
+type PriceInsertManyParams struct {
+	CreatedAt time.Time
+	Models    []byte
+}
+
+type PriceInsertManyRow struct {
+	ID    int64
+	Model string
+}
+
+func (q *Queries) PriceInsertMany(ctx context.Context, arg PriceInsertManyParams) ([]PriceInsertManyRow, error) {
+	rows, err := q.db.Query(ctx, priceInsertMany, arg.CreatedAt, arg.Models)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []PriceInsertManyRow
+	for rows.Next() {
+		var i PriceInsertManyRow
+		if err := rows.Scan(&i.ID, &i.Model); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}

@@ -27,8 +27,14 @@ CREATE TABLE models (
     context_window        bigint CHECK (context_window >= 0),
     max_output_tokens     bigint CHECK (max_output_tokens >= 0),
     default_output_tokens bigint NOT NULL CHECK (default_output_tokens >= 0),
-    encoding              text   NOT NULL CHECK (encoding IN ('', 'o200k_base', 'cl100k_base'))
+    encoding              text   NOT NULL CHECK (encoding IN ('', 'o200k_base', 'cl100k_base')),
+    -- Who wrote it last, and the date of the built-in list or of the import.
+    source                text   NOT NULL DEFAULT 'operator' CHECK (source IN ('operator', 'import', 'built_in')),
+    source_date           text   NOT NULL DEFAULT '' CHECK ((source_date = '') = (source = 'operator'))
 );
+
+-- What the built-in list must not bring back.
+CREATE TABLE deleted_models (name label PRIMARY KEY);
 
 CREATE TABLE model_aliases (
     alias label PRIMARY KEY,

@@ -19,7 +19,17 @@ VALUES (@name, @price_id, @upstream_model, @context_window, @max_output_tokens, 
 ON CONFLICT (name) DO UPDATE SET
     price_id = excluded.price_id, upstream_model = excluded.upstream_model, context_window = excluded.context_window,
     max_output_tokens = excluded.max_output_tokens, default_output_tokens = excluded.default_output_tokens,
-    encoding = excluded.encoding;
+    encoding = excluded.encoding, source = 'operator', source_date = '';
+
+-- name: ModelUpsertMany :exec
+INSERT INTO models (name, price_id, upstream_model, context_window, max_output_tokens, default_output_tokens, encoding, source, source_date)
+SELECT doc->>'name', (doc->>'price_id')::bigint, coalesce(doc->>'upstream_model', ''), (doc->>'context_window')::bigint,
+       (doc->>'max_output_tokens')::bigint, (doc->>'default_output_tokens')::bigint, coalesce(doc->>'encoding', ''), doc->>'source', doc->>'source_date'
+FROM jsonb_array_elements(@models::jsonb) AS doc
+ON CONFLICT (name) DO UPDATE SET
+    price_id = excluded.price_id, upstream_model = excluded.upstream_model, context_window = excluded.context_window,
+    max_output_tokens = excluded.max_output_tokens, default_output_tokens = excluded.default_output_tokens,
+    encoding = excluded.encoding, source = excluded.source, source_date = excluded.source_date;
 
 -- name: ModelDependents :many
 SELECT format('limit "%s" of %s "%s"', l.name, CASE WHEN l.plan IS NULL THEN 'tenant' ELSE 'plan' END, coalesce(l.plan, t.name))::text
@@ -27,4 +37,15 @@ FROM limits l LEFT JOIN tenants t ON t.id = l.tenant_id
 WHERE l.downgrade_to = @name::text LIMIT @size;
 
 -- name: ModelDelete :exec
-DELETE FROM models WHERE name = @name;
+WITH deleted AS (DELETE FROM models WHERE models.name = @name RETURNING models.name)
+INSERT INTO deleted_models (name) SELECT deleted.name FROM deleted ON CONFLICT DO NOTHING;
+
+-- name: ModelDeletedNames :many
+SELECT name FROM deleted_models;
+
+-- name: ModelOfEachProtocol :many
+-- One model that writes text for each protocol that has a provider.
+SELECT DISTINCT ON (v.document->>'protocol') (v.document->>'protocol')::text AS protocol, m.name
+FROM models m JOIN prices p ON p.id = m.price_id JOIN providers v ON v.name::text = p.provider COLLATE "C"
+WHERE p.prices->>'output' IS NOT NULL
+ORDER BY v.document->>'protocol', m.name <> ALL(@preferred::text[]), m.name;

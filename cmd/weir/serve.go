@@ -14,6 +14,7 @@ import (
 
 	"github.com/weir/weir/cmd/weir/node"
 	"github.com/weir/weir/internal/localstack"
+	"github.com/weir/weir/internal/pricelist"
 )
 
 // drainTimeout fits within the 30 seconds that orchestrators allow between SIGTERM and SIGKILL.
@@ -22,7 +23,12 @@ const drainTimeout = 20 * time.Second
 type serveCmd struct{}
 
 func (serveCmd) Run(ctx context.Context, s *settings) error {
-	return runNode(ctx, s, localstack.Start, func(n *node.Node, base string) error { return announce(ctx, s, n, base) })
+	return runNode(ctx, s, localstack.Start, func(n *node.Node, base string) error {
+		if err := pricelist.Install(ctx, n.Policy, time.Now()); err != nil {
+			return fmt.Errorf("install the built-in prices: %w", err)
+		}
+		return announce(ctx, s, n, base)
+	})
 }
 
 // runNode serves until ctx ends. It calls ready, with the node's base URL, just before it takes the first request.

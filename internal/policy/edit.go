@@ -123,7 +123,7 @@ func (e *edit) record(ctx context.Context, tenantID int64, kind Kind, changes ..
 		return err
 	}
 	switch kind {
-	case KindModel, KindProvider:
+	case KindModel, KindProvider, KindPriceList:
 		return e.q.InstallationBumpCatalog(ctx)
 	case KindPlan:
 		return e.q.PolicyChangeUpsertTenants(ctx, e.affected())

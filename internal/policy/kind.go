@@ -15,4 +15,6 @@ const (
 	KindLimit    Kind = "limit"
 	KindGrant    Kind = "grant"
 	KindChannel  Kind = "channel"
+	// KindPriceList is an import of prices, or an update of the built-in ones.
+	KindPriceList Kind = "price_list"
 )

@@ -5,8 +5,10 @@ import (
 	"context"
 	"encoding/json"
 	"maps"
+	"slices"
 
 	"github.com/weir/weir/db"
+	"github.com/weir/weir/internal/audit"
 	"github.com/weir/weir/internal/fault"
 	"github.com/weir/weir/internal/paging"
 	"github.com/weir/weir/internal/pricing"
@@ -16,6 +18,15 @@ const (
 	// DefaultOutputTokens is the cap of a call that names none, unless its model has its own.
 	DefaultOutputTokens = 4096
 	maxAliases          = 50
+)
+
+// ModelSource is who wrote a model last. None overwrites the work of one listed after it.
+type ModelSource string
+
+const (
+	BuiltIn     ModelSource = "built_in"
+	Imported    ModelSource = "import"
+	OperatorSet ModelSource = "operator"
 )
 
 // Model is something that can be called, and what it costs.
@@ -30,6 +41,9 @@ type Model struct {
 	MaxOutputTokens     *int64   `json:"max_output_tokens,omitempty"`
 	DefaultOutputTokens *int64   `json:"default_output_tokens"`
 	Encoding            string   `json:"encoding,omitempty"`
+	// Source and SourceDate are ignored in the body of a write, which makes a model the operator's.
+	Source     ModelSource `json:"source,omitempty"`
+	SourceDate string      `json:"source_date,omitempty"`
 	// Warnings are set only in the answer to a write, and are ignored in its body.
 	Warnings []pricing.Warning `json:"warnings,omitempty"`
 
@@ -67,7 +81,7 @@ func modelsHolding(ctx context.Context, q *db.Queries, s span, text string) ([]M
 		models[i] = Model{
 			Name: m.Name, Provider: row.Provider, UpstreamModel: m.UpstreamModel, Aliases: orEmpty(row.Aliases),
 			ContextWindow: m.ContextWindow, MaxOutputTokens: m.MaxOutputTokens, DefaultOutputTokens: &m.DefaultOutputTokens,
-			Encoding: m.Encoding, priceID: m.PriceID,
+			Encoding: m.Encoding, Source: ModelSource(m.Source), SourceDate: m.SourceDate, priceID: m.PriceID,
 		}
 		err = fault.First(err, json.Unmarshal(row.Prices, &models[i].Prices))
 	}
@@ -109,7 +123,7 @@ func saveModel(ctx context.Context, e *edit, name string, before *Model, m Model
 	if err != nil {
 		return err
 	}
-	if err := e.checkModelNames(ctx, name, m.Aliases); err != nil {
+	if err := e.claimModelNames(ctx, name, m.Aliases); err != nil {
 		return err
 	}
 	if err := e.q.ModelUpsert(ctx, db.ModelUpsertParams{
@@ -148,23 +162,51 @@ func (e *edit) savePrices(ctx context.Context, name string, before *Model, m Mod
 	return e.q.PriceInsert(ctx, db.PriceInsertParams{Model: name, Provider: m.Provider, Prices: column, CreatedAt: e.now})
 }
 
-// checkModelNames keeps models' names and aliases in one namespace.
-func (e *edit) checkModelNames(ctx context.Context, name string, aliases []string) error {
+// claimModelNames keeps models' names and aliases in one namespace.
+func (e *edit) claimModelNames(ctx context.Context, name string, aliases []string) error {
 	for i, alias := range aliases {
 		if alias == name || checkRecordName(KindModel, alias) != nil {
 			return fault.Invalid(indexed("aliases", i), "must be another name for the model, of 1 to %d bytes, not %.64q", fault.MaxNameBytes, alias)
 		}
 	}
 	models, err := e.resolveModels(ctx, append([]string{name}, aliases...)...)
+	if err != nil {
+		return err
+	}
 	if model, taken := models[name]; taken && model != name {
-		return conflict("name", "is already an alias of the model %q", model)
+		err = e.takeAlias(ctx, model, name, conflict("name", "is already an alias of the model %q", model))
 	}
 	for i, alias := range aliases {
-		if model, taken := models[alias]; taken && model != name {
-			return conflict(indexed("aliases", i), "is already a name of the model %q", model)
+		if model, taken := models[alias]; taken && model != name && err == nil {
+			err = e.takeAlias(ctx, model, alias, conflict(indexed("aliases", i), "is already a name of the model %q", model))
+			delete(models, alias)
 		}
 	}
 	return err
+}
+
+// takeAlias frees an alias that came from a price list. It answers refusal for any other name.
+func (e *edit) takeAlias(ctx context.Context, model, alias string, refusal error) error {
+	before, err := find(ctx, e.q, listModels, 0, model)
+	if err != nil || before.Source == OperatorSet || model == alias {
+		return fault.First(err, refusal)
+	}
+	after := *before
+	after.Aliases = slices.DeleteFunc(slices.Clone(before.Aliases), func(a string) bool { return a == alias })
+	if err := e.q.ModelAliasDelete(ctx, alias); err != nil {
+		return err
+	}
+	return e.record(ctx, 0, KindModel, audit.Change{Name: model, Before: before, After: after})
+}
+
+// ModelOfEachProtocol names a model that the gateway can call in each protocol that has one, a preferred one if it can.
+func (s *Store) ModelOfEachProtocol(ctx context.Context, preferred ...string) (map[Protocol]string, error) {
+	rows, err := db.New(s.pool).ModelOfEachProtocol(ctx, preferred)
+	models := map[Protocol]string{}
+	for _, row := range rows {
+		models[Protocol(row.Protocol)] = row.Name
+	}
+	return models, err
 }
 
 // resolveModels maps each name or alias that exists to its model's own name.

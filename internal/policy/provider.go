@@ -16,7 +16,9 @@ import (
 )
 
 const (
-	maxProviders, maxCredentials, maxModelCapacities = 1000, 50, 200
+	maxProviders = 1000
+	// MaxCredentials is for one provider, and MaxModelCapacities for one credential.
+	MaxCredentials, MaxModelCapacities = 50, 200
 
 	maxAPIKeyBytes = 8192
 	// hintedKeyBytes is the shortest key whose end gives nothing away.
@@ -143,7 +145,7 @@ func (c Capacity) check() error {
 }
 
 func (c *Credential) check() error {
-	err := fault.First(checkRecordName(KindProvider, c.Name), c.Capacity.check(), checkLength("models", len(c.Models), maxModelCapacities))
+	err := fault.First(checkRecordName(KindProvider, c.Name), c.Capacity.check(), checkLength("models", len(c.Models), MaxModelCapacities))
 	if len(c.APIKey) > maxAPIKeyBytes || strings.ContainsFunc(c.APIKey, func(r rune) bool { return r <= ' ' || r > '~' }) {
 		return fault.Invalid("api_key", "must be at most %d visible ASCII characters, with no spaces", maxAPIKeyBytes)
 	}
@@ -169,7 +171,7 @@ func saveProvider(ctx context.Context, e *edit, name string, before *Provider, p
 	p.Name, p.BaseURL, p.MaxTokensField = name, strings.TrimRight(p.BaseURL, "/"), cmp.Or(p.MaxTokensField, MaxCompletionTokens)
 	p.BatchShare, p.TimeoutSeconds = cmp.Or(p.BatchShare, new(DefaultBatchShare)), cmp.Or(p.TimeoutSeconds, new(defaultTimeoutSeconds))
 	if err := fault.First(
-		checkOneOf("protocol", p.Protocol, OpenAI, Anthropic), checkBaseURL(p.BaseURL), checkLength("credentials", len(p.Credentials), maxCredentials),
+		checkOneOf("protocol", p.Protocol, OpenAI, Anthropic), checkBaseURL(p.BaseURL), checkLength("credentials", len(p.Credentials), MaxCredentials),
 		checkOneOf("max_tokens_field", p.MaxTokensField, MaxCompletionTokens, MaxTokens),
 		checkRange("batch_share", p.BatchShare, 0, 100), checkRange("timeout_seconds", p.TimeoutSeconds, 1, 3600),
 	); err != nil {

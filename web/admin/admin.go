@@ -4,6 +4,7 @@ package admin
 
 import (
 	"net/http"
+	"time"
 
 	"github.com/labstack/echo/v4"
 
@@ -35,6 +36,7 @@ type Deps struct {
 	Jobs          *jobs.Runner
 	// PublicURL starts the links in answers. If it is empty, each request's own host is taken.
 	PublicURL string
+	Now       func() time.Time
 }
 
 type server struct {
@@ -48,6 +50,7 @@ func Mount(e *echo.Echo, deps Deps) {
 
 	operatorResource(s, "/models", s.Policy.Models())
 	operatorResource(s, "/providers", s.Policy.Providers())
+	s.priceRoutes()
 	operatorResource(s, "/plans", s.Policy.Plans())
 	s.tenantResource()
 	s.operatorRoute(http.MethodGet, "/audit", s.allAudit)

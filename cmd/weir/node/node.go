@@ -116,7 +116,7 @@ func Open(ctx context.Context, config Config) (*Node, error) {
 		Admin: admin.Deps{
 			OperatorToken: config.OperatorToken, Policy: n.Policy, Audit: auditLog,
 			Reports: n.Reports, Refusals: n.Refusals, Enforce: n.Enforce, Alerts: n.Alerts, Notify: n.Notify, Jobs: n.Jobs,
-			Accounts: n.Accounts, Health: checker, PublicURL: config.PublicURL,
+			Accounts: n.Accounts, Health: checker, PublicURL: config.PublicURL, Now: now,
 		},
 		Console: console.Deps{
 			Accounts: n.Accounts, Policy: n.Policy, Reports: n.Reports, Enforce: n.Enforce, Refusals: n.Refusals, Audit: auditLog,

@@ -58,6 +58,36 @@ paths:
       responses:
         "204": {$ref: "#/components/responses/Deleted"}
         default: {$ref: "#/components/responses/Error"}
+  /admin/v1/providers/{name}/test:
+    parameters: [{$ref: "#/components/parameters/Name"}]
+    post:
+      tags: [Operator]
+      operationId: testProvider
+      summary: Ask for the provider's model list with each credential
+      description: The call is free, follows no redirect and waits 10 seconds at most.
+      security: *security
+      responses:
+        "200":
+          description: How each credential fared.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [ok, credentials]
+                properties:
+                  ok: {type: boolean, description: Whether all of them work.}
+                  credentials:
+                    type: array
+                    items:
+                      type: object
+                      required: [name, ok, message, milliseconds]
+                      properties:
+                        name: {type: string}
+                        ok: {type: boolean}
+                        status: {type: integer, description: "The provider's, if it answered."}
+                        message: {type: string}
+                        milliseconds: {type: integer}
+        default: {$ref: "#/components/responses/Error"}
 components:
   schemas:
     Provider:

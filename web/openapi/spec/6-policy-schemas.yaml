@@ -48,17 +48,19 @@ components:
       properties:
         name: &ownName {$ref: "#/components/schemas/OwnName"}
         prices: {$ref: "#/components/schemas/Prices"}
-        provider: {type: string, maxLength: 256, description: A label that usage can be grouped by.}
+        provider: {type: string, maxLength: 256, description: Where the gateway sends its calls. Usage can be grouped by it.}
         upstream_model: {type: string, maxLength: 256, description: The provider's name for the model.}
         aliases:
           type: array
           maxItems: 50
           items: &name {$ref: "#/components/schemas/Name"}
-          description: Other names that calls may use. No two models share a name or an alias.
+          description: Other names that calls may use. No two models share a name or an alias, so a model from a price list gives up an alias that a write uses.
         context_window: *count
         max_output_tokens: *count
         default_output_tokens: {type: integer, format: int64, minimum: 0, default: 4096, description: The cap of a call that names none.}
         encoding: {type: string, enum: [o200k_base, cl100k_base]}
+        source: {type: string, readOnly: true, enum: [built_in, import, operator], description: Any write makes a model the operator's.}
+        source_date: {type: string, readOnly: true, format: date, description: Of the built-in list or the import.}
         warnings:
           type: array
           readOnly: true

@@ -1,0 +1,116 @@
+package policy
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"math"
+
+	"github.com/weir/weir/db"
+	"github.com/weir/weir/internal/audit"
+)
+
+// ModelChange is what a price list does to one model. Before is nil for a new one.
+type ModelChange struct {
+	Before   *Model   `json:"before,omitempty"`
+	After    Model    `json:"after"`
+	Warnings []string `json:"warnings,omitempty"`
+}
+
+// modelsByName has every model under its own name and under each alias.
+func modelsByName(ctx context.Context, q *db.Queries) (map[string]*Model, error) {
+	models, err := listModels(ctx, q, span{size: math.MaxInt32})
+	named := make(map[string]*Model, len(models))
+	for i := range models {
+		m := &models[i]
+		named[m.Name] = m
+		for _, alias := range m.Aliases {
+			named[alias] = m
+		}
+	}
+	return named, err
+}
+
+// encoded is for plain data, which always encodes.
+func encoded(value any) []byte {
+	data, _ := json.Marshal(value)
+	return data
+}
+
+// differs looks past where the model came from.
+func (c ModelChange) differs() bool {
+	if c.Before == nil {
+		return true
+	}
+	after := c.After
+	after.Source, after.SourceDate = c.Before.Source, c.Before.SourceDate
+	return !bytes.Equal(encoded(c.Before), encoded(after))
+}
+
+func (c ModelChange) keepsPrices() bool {
+	return c.Before != nil && c.Before.Provider == c.After.Provider && bytes.Equal(encoded(c.Before.Prices), encoded(c.After.Prices))
+}
+
+// applyPriceList needs the installation's lock. Bookings wait for it, so it takes a few statements however long the list.
+func (e *edit) applyPriceList(ctx context.Context, list, date string, changes []ModelChange) error {
+	if len(changes) == 0 {
+		return nil
+	}
+	if err := lockAllTenants(ctx, e, ""); err != nil {
+		return err
+	}
+	if err := e.storeModels(ctx, changes); err != nil {
+		return err
+	}
+	summary := struct {
+		Date    string `json:"date"`
+		Added   int    `json:"added"`
+		Changed int    `json:"changed"`
+	}{Date: date}
+	var altered []audit.Change
+	for _, c := range changes {
+		if c.Before == nil {
+			summary.Added++
+		} else if c.differs() {
+			altered = append(altered, audit.Change{Name: c.After.Name, Before: c.Before, After: c.After})
+		}
+	}
+	summary.Changed = len(altered)
+	if err := e.record(ctx, 0, KindModel, altered...); err != nil {
+		return err
+	}
+	return e.record(ctx, 0, KindPriceList, audit.Change{Name: list, After: summary})
+}
+
+func (e *edit) storeModels(ctx context.Context, changes []ModelChange) error {
+	priceIDs, repriced := map[string]int64{}, []Model{}
+	var aliases db.ModelAliasInsertManyParams
+	for _, c := range changes {
+		if c.keepsPrices() {
+			priceIDs[c.After.Name] = c.Before.priceID
+		} else {
+			repriced = append(repriced, c.After)
+		}
+		for _, alias := range c.After.Aliases {
+			aliases.Aliases, aliases.Models = append(aliases.Aliases, alias), append(aliases.Models, c.After.Name)
+		}
+	}
+	inserted, err := e.q.PriceInsertMany(ctx, db.PriceInsertManyParams{Models: encoded(repriced), CreatedAt: e.now})
+	if err != nil {
+		return err
+	}
+	for _, price := range inserted {
+		priceIDs[price.Model] = price.ID
+	}
+	type row struct {
+		Model
+		PriceID int64 `json:"price_id"`
+	}
+	if err := e.q.ModelUpsertMany(ctx, encoded(mapped(changes, func(c ModelChange) row { return row{c.After, priceIDs[c.After.Name]} }))); err != nil {
+		return err
+	}
+	if err := e.q.ModelAliasClearMany(ctx, mapped(changes, func(c ModelChange) string { return c.After.Name })); err != nil {
+		return err
+	}
+	return e.q.ModelAliasInsertMany(ctx, aliases)
+}
