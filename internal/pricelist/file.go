@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"maps"
-	"reflect"
 	"regexp"
 	"slices"
 	"strings"
@@ -92,7 +91,7 @@ func (f *entries) add(provider, upstream string, m policy.Model, problem string)
 		problem = "It has no price for input tokens or images."
 	}
 	entry := policy.PriceEntry{Model: m, Problem: problem}
-	if earlier, repeated := f.byName[m.Name]; repeated && (earlier.Doubt != "" || !reflect.DeepEqual(earlier.Prices, m.Prices)) {
+	if earlier, repeated := f.byName[m.Name]; repeated && (earlier.Doubt != "" || earlier.Prices.Input != m.Prices.Input || earlier.Prices.Output != m.Prices.Output) {
 		entry.Doubt = "The file has it twice, at different prices. These are the later ones."
 	}
 	f.byName[m.Name], f.recognised = entry, f.recognised || provider != ""

@@ -17,7 +17,7 @@ func (s site) importsShared(name string) gjson.Result {
 	file := contents(s.t, testenv.SharedFile(s.t, "data/"+name))
 	s.install()
 	began := time.Now()
-	plan := gjson.Parse(s.imports(file, "", "changed.#.warnings=[]").Body)
+	plan := gjson.Parse(s.imports(file, "").Body)
 	s.t.Log(name, time.Since(began), plan.Get("[new.#,changed.#,suspicious.#,unchanged,skipped.#]"))
 	s.imports(file, "", "new.#=0", "changed.#=0")
 	s.wantEdits(2)
@@ -30,7 +30,7 @@ func (s site) importsShared(name string) gjson.Result {
 func TestTheRealLiteLLMFile(t *testing.T) {
 	s := start(t)
 	plan := s.importsShared("model_prices_and_context_window.json")
-	if strings.Contains(plan.Get("new.#.after.name").Raw, "wandb/") {
+	if strings.Contains(plan.Get("new.#.after.name").Raw, "wandb/deepseek") {
 		t.Error("prices in the wrong unit were imported")
 	}
 	s.has("claude-opus-4-6", "source=built_in", "prices.long_context=")

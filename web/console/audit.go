@@ -87,7 +87,8 @@ func auditKinds(everyones bool) []ui.Option {
 		kind(enforce.KindRefund, "Refunds"), kind(enforce.KindReprice, "Reprices"),
 	}
 	if everyones {
-		return append(kinds, kind(policy.KindTenant, "Tenants"), kind(policy.KindPlan, "Plans"), kind(policy.KindModel, "Models and prices"))
+		return append(kinds, kind(policy.KindTenant, "Tenants"), kind(policy.KindPlan, "Plans"), kind(policy.KindModel, "Models and prices"),
+			kind(policy.KindPriceList, "Price lists"), kind(policy.KindProvider, "Providers"))
 	}
 	return append(kinds, kind(policy.KindTenant, "Settings"))
 }

@@ -55,6 +55,10 @@ func verbOf(e audit.Entry) string {
 		return "refunded the call"
 	case e.Kind == enforce.KindReprice:
 		return "repriced calls to"
+	case e.Kind == string(policy.KindPriceList) && e.Name == policy.BuiltInList:
+		return "installed the price list"
+	case e.Kind == string(policy.KindPriceList):
+		return "imported prices from"
 	case e.Kind == account.KindResetLink:
 		return "made a password reset link for"
 	case e.Kind == account.KindInvitation && e.Action != audit.Delete:
@@ -88,6 +92,10 @@ func gistOf(e audit.Entry, fields []views.FieldChange) string {
 		return limitInWords(e, whole)
 	case e.Kind == string(policy.KindGrant):
 		return whole.Get("amount").Str + " more on " + whole.Get("limit").Str
+	case e.Kind == string(policy.KindPriceList):
+		return counted(whole.Get("added").Int(), "model") + " added, " + ui.Count(whole.Get("changed").Int()).Exact + " changed"
+	case e.Kind == string(policy.KindProvider):
+		return whole.Get("base_url").Str
 	case e.Kind == string(policy.KindModel):
 		return dollars(money.Decimal(whole.Get("prices.input").Str)).Exact + " in, " + dollars(money.Decimal(whole.Get("prices.output").Str)).Exact + " out"
 	default:
@@ -112,11 +120,13 @@ func gistOf(e audit.Entry, fields []views.FieldChange) string {
 // fieldLabel turns prices.long_context.input into "Long context input price", and limits.rpm.amount into "Limit rpm: amount".
 func fieldLabel(path []string) string {
 	words := func(parts ...string) string {
-		return strings.NewReplacer("_1h", " (1 hour)", "cost_center", "cost centre", "_", " ").Replace(strings.Join(parts, " "))
+		return strings.NewReplacer("_1h", " (1 hour)", "cost_center", "cost centre", "base_url", "base URL", "_", " ").Replace(strings.Join(parts, " "))
 	}
 	switch last := path[len(path)-1]; {
 	case path[0] == "limits" && len(path) > 1:
 		return strings.TrimSuffix("Limit "+path[1]+": "+words(path[2:]...), ": ")
+	case path[0] == "credentials" && len(path) > 1:
+		return strings.TrimSuffix("Credential "+path[1]+": "+strings.Replace(words(path[2:]...), "hint", "end of key", 1), ": ")
 	case path[0] == "features" && len(path) > 1:
 		return "Feature " + last
 	case path[0] != "prices" || len(path) == 1:
@@ -141,6 +151,10 @@ func fieldValue(e audit.Entry, path []string, value, owner gjson.Result, zone *t
 		return map[bool]string{true: "yes", false: "no"}[value.Bool()]
 	case value.IsObject() && path[0] == "limits":
 		return limitInWords(e, value)
+	case path[0] == "credentials" && len(path) == 2:
+		return credentialInWords(value)
+	case name == "source":
+		return strings.ReplaceAll(value.Str, "_", "-")
 	case value.IsArray():
 		return listInWords(name, value)
 	case value.Type == gjson.Number:
@@ -160,6 +174,18 @@ func fieldValue(e audit.Entry, path []string, value, owner gjson.Result, zone *t
 		return at.In(zone).Format("Jan 2, 2006, 15:04")
 	}
 	return value.String()
+}
+
+func credentialInWords(credential gjson.Result) string {
+	var parts []string
+	for name, value := range credential.ForEach {
+		if name.Str == "hint" {
+			parts = append(parts, "key ending in "+value.Str)
+		} else if name.Str != "name" {
+			parts = append(parts, strings.ReplaceAll(name.Str, "_", " ")+" "+value.String())
+		}
+	}
+	return cmp.Or(strings.Join(parts, ", "), "no limits")
 }
 
 func dollarChange(stored string) string {

@@ -22,7 +22,7 @@ func (v *visit) expiryDate(key policy.Key) string {
 
 func (s *console) renderKeyForm(v *visit, f focus) error {
 	teams, err := s.teamChoices(v, ui.Option{Label: "Any: each call names its own"})
-	key := policy.Key{Team: v.c.QueryParam("team"), User: v.c.QueryParam("user"), Access: []policy.Access{policy.AccessEnforce}}
+	key := policy.Key{Team: v.c.QueryParam("team"), User: v.c.QueryParam("user"), Access: []policy.Access{policy.AccessGateway, policy.AccessEnforce}}
 	if name := v.param("name"); name != "" && err == nil {
 		key, err = s.Policy.Keys(v.tenant.ID).Get(v.ctx, name)
 	} else if len(teams) == 2 && key.User == "" {
@@ -109,7 +109,7 @@ func (s *console) addKey(v *visit) error {
 // revealSecret answers with a page and not a redirect, so that the secret is never in a URL, a cookie or a store.
 func (s *console) revealSecret(v *visit, news string, write func() (policy.Key, error)) error {
 	// Whatever can fail comes first: once the secret exists, it must reach the page.
-	model, err := firstOf(v, s.Policy.Models())
+	examples, err := s.exampleWriter(v)
 	if err != nil {
 		return err
 	}
@@ -119,7 +119,7 @@ func (s *console) revealSecret(v *visit, news string, write func() (policy.Key, 
 	}
 	return v.render(http.StatusOK, views.SecretPage(views.Secret{
 		Head: v.headOf(policy.KindKey, "", "Key "+key.Name+news), Secret: key.Secret, DoneURL: v.nextOr(v.path("keys", key.Name)),
-		Examples: examplesFor(key, s.baseURL(v), v.tenant.Name, model.Name), NoModel: model.Name == "",
+		Examples: examples(key),
 	}))
 }
 

@@ -81,6 +81,7 @@ func (s *console) showKey(v *visit) error {
 	if page.Limits, err = s.limitsOver(v, rules.Caller{Key: key.Name}); err != nil {
 		return err
 	}
+	page.Links = append(page.Links, ui.Link{Label: "Set-up", URL: v.path("keys", key.Name, "setup")})
 	if v.account.MayChange() {
 		page.RotateURL = v.path("keys", key.Name, "rotate")
 	}

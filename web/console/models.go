@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/http"
 	"strings"
+	"time"
 
 	"github.com/weir/weir/internal/fault"
 	"github.com/weir/weir/internal/money"
@@ -22,6 +23,8 @@ func (s *console) modelRoutes() []route {
 			return renderModel(v, policy.Model{}, focus{id: modelForm, values: v.c.QueryParams()}, nil)
 		}},
 		{post, addModelPath, operators, func(v *visit) error { return s.saveModel(v, policy.Model{}) }},
+		{get, importPricesPath, operators, func(v *visit) error { return v.renderPriceImport(focus{}, nil) }},
+		{upload, importPricesPath, operators, s.importPrices},
 		{get, modelsPath + "/:name", operators, s.withModel(func(v *visit, m policy.Model) error {
 			return renderModel(v, m, focus{id: modelForm, values: modelValues(m)}, nil)
 		})},
@@ -44,7 +47,7 @@ func (s *console) withModel(handle func(*visit, policy.Model) error) func(*visit
 func modelsLink() ui.Link { return ui.Link{Label: "Models and prices", URL: modelsPath} }
 
 func (s *console) showModels(v *visit) error {
-	page := views.Models{Frame: v.frame("Models and prices", modelsPath), URL: modelsPath, AddURL: addModelPath, Search: v.search()}
+	page := views.Models{Frame: v.frame("Models and prices", modelsPath), URL: modelsPath, AddURL: addModelPath, ImportURL: importPricesPath, Search: v.search()}
 	models, err := s.Policy.SearchModels(v.ctx, page.Search, v.pageAsked())
 	if err != nil {
 		return err
@@ -59,7 +62,7 @@ func (s *console) showModels(v *visit) error {
 func modelRow(m policy.Model) views.ModelRow {
 	p := m.Prices
 	row := views.ModelRow{
-		Name: m.Name, Provider: m.Provider, Aliases: m.Aliases, URL: pathOf(modelsPath, m.Name),
+		Name: m.Name, Provider: m.Provider, Aliases: m.Aliases, URL: pathOf(modelsPath, m.Name), Source: modelSource(m),
 		Input: tokenPrice(p.Input), Output: tokenPrice(p.Output), CacheRead: tokenPrice(p.CacheRead),
 	}
 	if m.ContextWindow != nil {
@@ -76,6 +79,14 @@ func modelRow(m policy.Model) views.ModelRow {
 	extra("units", len(p.Units) > 0)
 	extra("service tiers", len(p.ServiceTiers) > 0)
 	return row
+}
+
+func modelSource(m policy.Model) string {
+	date, err := time.Parse(time.DateOnly, m.SourceDate)
+	if err != nil {
+		return "Operator"
+	}
+	return map[policy.ModelSource]string{policy.BuiltIn: "Built-in", policy.Imported: "Import"}[m.Source] + date.Format(", Jan 2, 2006")
 }
 
 // tokenPrice is the zero Value for a price that is not set.
@@ -101,6 +112,9 @@ func renderModel(v *visit, present policy.Model, f focus, warnings []string) err
 	title, action := "Add a model", addModelPath
 	if present.Name != "" {
 		title, action, page.DeleteURL = present.Name, pathOf(modelsPath, present.Name), pathOf(modelsPath, present.Name, "delete")
+		if present.Source != policy.OperatorSet {
+			page.Source = modelSource(present)
+		}
 		page.RepriceURL = pathOf(modelsPath, present.Name, "reprice")
 	}
 	for i, failure := range f.failures {
@@ -154,6 +168,7 @@ func askToDeleteModel(v *visit, model policy.Model, f focus) error {
 			"Every tenant’s new calls to " + strings.Join(append([]string{model.Name}, model.Aliases...), " or ") + " are refused.",
 			"Calls that are already reserved settle at the prices they were reserved at.",
 			"Past usage and statements stay as they are.",
+			"The built-in price list does not bring it back.",
 		},
 	}
 	page.Obstacle, page.Form.Message = page.Form.Message, ""

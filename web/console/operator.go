@@ -69,16 +69,19 @@ func (s *console) installSteps(v *visit) ([]ui.Step, error) {
 	}
 	model, modelErr := firstOf(v, s.Policy.Models())
 	tenant, tenantErr := firstOf(v, s.Policy.Tenants())
+	// Whoever has made a tenant without a provider has skipped it.
+	provider, providerErr := s.providerStep(v, operatorPath, tenant.Name != "")
 	last := ui.Step{Title: "Set up the tenant", Detail: "Its overview leads on: a team, a budget, a key and the first call."}
 	if tenant.Name != "" {
 		last.URL = tenantPath(tenant.Name)
 	}
 	return []ui.Step{
 		{Title: "Make your account", Detail: "You are the operator.", Done: true},
-		{Title: "Add a model", Detail: "Its prices turn tokens into dollars.", URL: withQuery(addModelPath, "next", operatorPath), Done: model.Name != ""},
+		provider,
+		{Title: "Add a model", Detail: modelStepDetail(model), URL: withQuery(addModelPath, "next", operatorPath), Done: model.Name != ""},
 		{Title: "Make a tenant", Detail: "One for your organisation, or for each customer.", URL: pathOf(operatorPath, "add", "tenant"), Done: tenant.Name != ""},
 		last,
-	}, fault.First(modelErr, tenantErr)
+	}, fault.First(modelErr, tenantErr, providerErr)
 }
 
 func (s *console) renderNewTenant(v *visit, f focus) (err error) {

@@ -36,6 +36,7 @@ func (s *console) peopleRoutes() []route {
 
 		{get, "/t/:tenant/keys", wholeTenantViewers, s.listKeys},
 		{get, "/t/:tenant/keys/:name", wholeTenantViewers, s.showKey},
+		{get, "/t/:tenant/keys/:name/setup", wholeTenantViewers, s.showKeySetup},
 		{get, "/t/:tenant/add/key", tenantAdmins, s.showKeyForm},
 		{post, "/t/:tenant/add/key", tenantAdmins, s.addKey},
 		{get, "/t/:tenant/keys/:name/edit", tenantAdmins, s.showKeyForm},

@@ -66,15 +66,10 @@ func examplesFor(key policy.Key, baseURL, tenant, model string) []views.Example 
 		return []views.Example{{ID: "curl", Tab: "curl", Title: "Read what is left", Text: curl("/v1/quota")}}
 	}
 	model = cmp.Or(model, "MODEL")
-	// A JSON string is also one of Python, TypeScript and Go.
-	quote := func(text string) []byte {
-		quoted, _ := json.Marshal(text)
-		return quoted
-	}
 	program := func(format string) string {
-		return fmt.Sprintf(format, quote(baseURL), quote(key.Secret), quote(model))
+		return fmt.Sprintf(format, quoted(baseURL), quoted(key.Secret), quoted(model))
 	}
-	body := fmt.Sprintf(`{"model": %s, "usage": {"input_tokens": 1000, "output_tokens": 200}}`, quote(model))
+	body := fmt.Sprintf(`{"model": %s, "usage": {"input_tokens": 1000, "output_tokens": 200}}`, quoted(model))
 	modelFlag := "--model "
 	if strings.HasPrefix(model, "-") {
 		modelFlag = "--model="
@@ -91,6 +86,12 @@ func examplesFor(key policy.Key, baseURL, tenant, model string) []views.Example 
 			Hint: "FILE is a CSV with the columns time, input_tokens and output_tokens. After make run, the command is bin/weir.",
 		},
 	}
+}
+
+// quoted writes a JSON string, which is also one of Python, TypeScript, Go and TOML.
+func quoted(text string) string {
+	encoded, _ := json.Marshal(text)
+	return string(encoded)
 }
 
 var plainWord = regexp.MustCompile(`^[\w./:@-]+$`)

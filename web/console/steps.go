@@ -5,6 +5,7 @@ import (
 
 	"github.com/weir/weir/internal/account"
 	"github.com/weir/weir/internal/fault"
+	"github.com/weir/weir/internal/policy"
 	"github.com/weir/weir/internal/report"
 	"github.com/weir/weir/views/ui"
 )
@@ -25,13 +26,36 @@ func (s *console) firstSteps(v *visit, hasBudget bool) ([]ui.Step, error) {
 		addModel.URL = withQuery(addModelPath, "next", path)
 	}
 	if addModel.Done || addModel.URL != "" {
-		addModel.Detail = "Its prices turn tokens into dollars."
+		addModel.Detail = modelStepDetail(model)
 	}
-	return []ui.Step{
+	provider, providerErr := s.providerStep(v, path, true)
+	steps := []ui.Step{
+		provider,
 		addModel,
 		{Title: "Add a team", Detail: "Spend is counted by team.", URL: withQuery(v.path("add", "team"), "next", path), Done: team.Name != ""},
 		{Title: "Set a budget", Detail: "Calls that would pass it are refused.", URL: withQuery(v.path("add", "limit"), "next", path), Done: hasBudget},
 		{Title: "Make a key", Detail: "It comes with commands to paste.", URL: withQuery(v.path("add", "key"), "next", path), Done: key.Name != ""},
 		{Title: "Send calls", Detail: "Use the key, and watch this page."},
-	}, fault.First(modelErr, teamErr, keyErr)
+	}
+	if provider.Done {
+		steps = steps[1:]
+	}
+	return steps, fault.First(modelErr, teamErr, keyErr, providerErr)
+}
+
+// providerStep can be skipped, since only the gateway needs a provider.
+func (s *console) providerStep(v *visit, next string, skipped bool) (ui.Step, error) {
+	provider, err := firstOf(v, s.Policy.Providers())
+	step := ui.Step{Title: "Add a provider", Detail: "Only the gateway needs one. Ask the operator.", Done: provider.Name != "", Optional: true, Skipped: skipped}
+	if v.account.Role == account.Operator {
+		step.URL, step.Detail = withQuery(addProviderPath, "next", next), "Only the gateway needs one."
+	}
+	return step, err
+}
+
+func modelStepDetail(first policy.Model) string {
+	if first.Source == policy.BuiltIn {
+		return "OpenAI’s, Anthropic’s and Gemini’s are built in."
+	}
+	return "Its prices turn tokens into dollars."
 }

@@ -1,0 +1,43 @@
+package console
+
+import (
+	"cmp"
+	"net/http"
+	"slices"
+
+	"github.com/weir/weir/internal/fault"
+	"github.com/weir/weir/internal/policy"
+	"github.com/weir/weir/views"
+)
+
+const secretPlaceholder = "YOUR_WEIR_KEY"
+
+// exampleWriter reads what examples need, and returns what writes them for a key.
+func (s *console) exampleWriter(v *visit) (func(policy.Key) []views.ExampleSet, error) {
+	first, firstErr := firstOf(v, s.Policy.Models())
+	callable, callableErr := s.Policy.ModelOfEachProtocol(v.ctx, openAIExampleModel, anthropicExampleModel)
+	return func(key policy.Key) []views.ExampleSet {
+		model := cmp.Or(callable[policy.OpenAI], callable[policy.Anthropic], first.Name)
+		direct := views.ExampleSet{ID: "direct", Title: "Weir’s own API", Examples: examplesFor(key, s.baseURL(v), v.tenant.Name, model)}
+		enforces := slices.Contains(key.Access, policy.AccessEnforce)
+		if enforces && model == "" {
+			direct.Notice = "No model has a price yet. Once the operator has added one, put its name in place of MODEL."
+		}
+		// What works now comes first.
+		gateway := gatewayExamples(key, s.baseURL(v), callable)
+		if enforces && len(callable) == 0 {
+			return append([]views.ExampleSet{direct}, gateway...)
+		}
+		return append(gateway, direct)
+	}, fault.First(firstErr, callableErr)
+}
+
+func (s *console) showKeySetup(v *visit) error {
+	key, keyErr := s.Policy.Keys(v.tenant.ID).Get(v.ctx, v.param("name"))
+	examples, err := s.exampleWriter(v)
+	if err := fault.First(keyErr, err); err != nil {
+		return err
+	}
+	key.Secret = secretPlaceholder
+	return v.render(http.StatusOK, views.KeySetupPage(v.headOf(policy.KindKey, key.Name, "Set up "+key.Name), secretPlaceholder, key.Hint, examples(key)))
+}

@@ -1,0 +1,175 @@
+package console
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/weir/weir/internal/fault"
+	"github.com/weir/weir/internal/policy"
+	"github.com/weir/weir/views"
+)
+
+const otherPreset = "other"
+
+func providerPresets() []policy.ProviderPreset {
+	return append(policy.ProviderPresets(), policy.ProviderPreset{
+		Name: otherPreset, Label: "Other", Protocol: policy.OpenAI, URLPattern: "https://api.example.com/v1", Keyless: true,
+	})
+}
+
+// presetNamed falls back on the first.
+func presetNamed(name string) policy.ProviderPreset {
+	presets := providerPresets()
+	return presets[max(0, slices.IndexFunc(presets, func(p policy.ProviderPreset) bool { return p.Name == name }))]
+}
+
+func presetValues(name, next string) url.Values {
+	p := presetNamed(name)
+	values := url.Values{"preset": {p.Name}, "next": {next}, "protocol": {string(p.Protocol)}, "base_url": {p.BaseURL}, "max_tokens_field": {p.MaxTokensField}}
+	if p.Name != otherPreset {
+		values.Set("name", p.Name)
+	}
+	return values
+}
+
+func capacityParts(c *policy.Capacity) map[string]**int64 {
+	return map[string]**int64{"rpm": &c.RPM, "tpm": &c.TPM, "input_tpm": &c.InputTPM, "output_tpm": &c.OutputTPM}
+}
+
+func providerValues(p policy.Provider) url.Values {
+	values := url.Values{
+		"protocol": {string(p.Protocol)}, "base_url": {p.BaseURL}, "max_tokens_field": {p.MaxTokensField},
+		"batch_share": {strconv.Itoa(*p.BatchShare)}, "timeout_seconds": {strconv.Itoa(*p.TimeoutSeconds)},
+	}
+	setCapacity := func(prefix string, c policy.Capacity) {
+		for part, count := range capacityParts(&c) {
+			if *count != nil {
+				values.Set(prefix+part, strconv.FormatInt(**count, 10))
+			}
+		}
+	}
+	for row, c := range p.Credentials {
+		values.Set(views.CredentialField(row, "stored"), c.Name)
+		values.Set(views.CredentialField(row, "base_url"), c.BaseURL)
+		setCapacity(views.CredentialField(row, ""), c.Capacity)
+		for override, model := range slices.Sorted(maps.Keys(c.Models)) {
+			values.Set(views.OverrideField(row, override, "name"), model)
+			setCapacity(views.OverrideField(row, override, ""), c.Models[model])
+		}
+	}
+	return values
+}
+
+// rowsFilled counts a list's rows up to the last that has one of the parts. prefix starts the names of a row's inputs.
+func rowsFilled(values url.Values, most int, prefix func(row int) string, parts ...string) int {
+	parts = slices.AppendSeq(parts, maps.Keys(capacityParts(new(policy.Capacity))))
+	for row := most - 1; row >= 0; row-- {
+		if slices.ContainsFunc(parts, func(part string) bool { return values.Get(prefix(row)+part) != "" }) {
+			return row + 1
+		}
+	}
+	return 0
+}
+
+func credentialsFilled(values url.Values) int {
+	prefix := func(row int) string { return views.CredentialField(row, "") }
+	return max(1, rowsFilled(values, policy.MaxCredentials, prefix, "stored", "name", "api_key", "base_url"))
+}
+
+func overridesFilled(values url.Values, row int) int {
+	return rowsFilled(values, policy.MaxModelCapacities, func(override int) string { return views.OverrideField(row, override, "") }, "name")
+}
+
+func credentialRows(values url.Values, present policy.Provider) (rows []views.CredentialRow) {
+	const spareOverrides = 2
+	filled := credentialsFilled(values)
+	for i := range min(filled+1, policy.MaxCredentials) {
+		row := views.CredentialRow{
+			Stored: values.Get(views.CredentialField(i, "stored")), Spare: i == filled, Retype: values.Get(views.CredentialField(i, "api_key")) != "",
+			Overrides: min(overridesFilled(values, i)+spareOverrides, policy.MaxModelCapacities),
+		}
+		if at := credentialNamed(present, row.Stored); at >= 0 {
+			row.Hint = present.Credentials[at].Hint
+		}
+		rows = append(rows, row)
+	}
+	return rows
+}
+
+func credentialNamed(p policy.Provider, name string) int {
+	return slices.IndexFunc(p.Credentials, func(c policy.Credential) bool { return c.Name == name })
+}
+
+// readProvider also returns the form's row of each credential, and an error, or nil, for each field.
+func (v *visit) readProvider(present policy.Provider) (p policy.Provider, rows []int, errs []error) {
+	p = policy.Provider{Protocol: policy.Protocol(v.typed("protocol")), BaseURL: v.typed("base_url"), MaxTokensField: v.typed("max_tokens_field")}
+	for field, into := range map[string]**int{"batch_share": &p.BatchShare, "timeout_seconds": &p.TimeoutSeconds} {
+		count, err := readOptionalCount(field, strings.TrimSuffix(v.typed(field), "%"))
+		if errs = append(errs, err); count != nil {
+			*into = new(int(*count))
+		}
+	}
+	for row := range credentialsFilled(v.posted) {
+		if v.posted.Has(views.CredentialField(row, "remove")) {
+			continue
+		}
+		c, problems := v.readCredential(row)
+		// A new credential must not take the name, and so the key, of one that is being removed.
+		for n := 1; c.Name == ""; n++ {
+			if name := "key-" + strconv.Itoa(n); credentialNamed(present, name) < 0 && credentialNamed(p, name) < 0 {
+				c.Name = name
+			}
+		}
+		p.Credentials, rows, errs = append(p.Credentials, c), append(rows, row), append(errs, problems...)
+	}
+	if len(rows) == 0 {
+		errs = append(errs, fault.New(fault.InvalidRequest, "A provider needs a credential. Add another before you remove the last."))
+	}
+	return p, rows, errs
+}
+
+func (v *visit) readCredential(row int) (c policy.Credential, errs []error) {
+	readCapacity := func(prefix string) (capacity policy.Capacity) {
+		for part, count := range capacityParts(&capacity) {
+			var err error
+			*count, err = readOptionalCount(prefix+part, v.typed(prefix+part))
+			errs = append(errs, err)
+		}
+		return capacity
+	}
+	prefix := views.CredentialField(row, "")
+	c = policy.Credential{
+		Name: cmp.Or(v.posted.Get(prefix+"stored"), v.typed(prefix+"name")), APIKey: v.typed(prefix + "api_key"), BaseURL: v.typed(prefix + "base_url"),
+		Capacity: readCapacity(prefix), Models: map[string]policy.Capacity{},
+	}
+	for override := range overridesFilled(v.posted, row) {
+		field := views.OverrideField(row, override, "name")
+		model, capacity := v.typed(field), readCapacity(views.OverrideField(row, override, ""))
+		switch _, repeated := c.Models[model]; {
+		case repeated:
+			errs = append(errs, fault.Invalid(field, "is in the list twice"))
+		case model != "":
+			c.Models[model] = capacity
+		case capacity != policy.Capacity{}:
+			errs = append(errs, fault.Invalid(field, "is required"))
+		}
+	}
+	return c, errs
+}
+
+// blameCredentialField turns a path such as credentials[1].api_key into an input's name.
+func blameCredentialField(err error, rows []int) error {
+	failure := *fault.From(err)
+	for i, row := range rows {
+		if part, blamed := strings.CutPrefix(failure.Field, fmt.Sprintf("credentials[%d].", i)); blamed {
+			failure.Field = views.CredentialField(row, part)
+			return &failure
+		}
+	}
+	return err
+}
