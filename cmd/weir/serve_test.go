@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/weir/weir/internal/testenv"
+	"github.com/weir/weir/web/webtest"
 )
 
 // wire is a connection on which a test writes a request piece by piece.
@@ -153,4 +154,10 @@ func TestScheduleExpiresAHold(t *testing.T) {
 	await(t, "the hold to expire", func() bool { return s.read("/limits/budget/status").Get("used") != "0" })
 	s.read("/limits/budget/status").Want(http.StatusOK, "used=0.02", "held=0.01")
 	s.read("/events").Want(http.StatusOK, "items.#=1", "items.0.kind=expiry", "items.0.estimated_cost=0.02")
+}
+
+func TestServeInstallsTheBuiltInPrices(t *testing.T) {
+	t.Parallel()
+	in, _ := privateInstall(t)
+	in.serve().get(webtest.OperatorToken, "/admin/v1/models/claude-haiku-4-5").Want(http.StatusOK, "source=built_in", "provider=anthropic")
 }

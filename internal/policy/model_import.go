@@ -122,7 +122,8 @@ func planPrices(ctx context.Context, q *db.Queries, file PriceFile, today string
 		switch {
 		case obstacle != "":
 			plan.Skipped = append(plan.Skipped, SkippedModel{fmt.Sprintf("%.256s", entry.Name), obstacle})
-		case !change.differs():
+		// A built-in model whose prices the file confirms goes on following the built-in list.
+		case !change.differs() || change.keepsPrices() && before.Source == BuiltIn:
 			plan.Unchanged++
 		case len(change.Warnings) > 0:
 			plan.Suspicious = append(plan.Suspicious, change)

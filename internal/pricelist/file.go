@@ -56,6 +56,8 @@ func Read(data []byte, now time.Time) (file policy.PriceFile, _ error) {
 	return file, nil
 }
 
+func providerName(value gjson.Result) string { return strings.ToLower(strings.TrimSpace(value.Str)) }
+
 type entries struct {
 	byName map[string]policy.PriceEntry
 	count  int

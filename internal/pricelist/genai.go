@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"math/big"
 	"strings"
+	"time"
 
 	"github.com/tidwall/gjson"
 
@@ -17,7 +18,7 @@ const severalTiers = "It has prices for more than two sizes of prompt."
 // readGenAI reads a list of providers with their models, whose prices are for a million tokens.
 func readGenAI(root gjson.Result, today string, into *entries) {
 	root.ForEach(func(_, provider gjson.Result) bool {
-		room, id := true, provider.Get("id").Str
+		room, id := true, providerName(provider.Get("id"))
 		if models := provider.Get("models"); models.IsArray() {
 			models.ForEach(func(_, model gjson.Result) bool {
 				name, owner := model.Get("id").Str, id
@@ -53,8 +54,11 @@ func (e *genAIEntry) choose(prices gjson.Result, today string) {
 	}
 	inForce := new(big.Rat)
 	prices.ForEach(func(_, option gjson.Result) bool {
-		offered := option.Get("prices")
-		if option.Get("constraint.start_date").Str <= today && (!option.Get("constraint.start_time").Exists() || input(offered).Cmp(inForce) >= 0) {
+		offered, start := option.Get("prices"), option.Get("constraint.start_date").String()
+		if _, err := time.Parse(time.DateOnly, start); err != nil && start != "" {
+			e.fail("Its start_date must be written as 2026-06-30, not %.40q.", start)
+		}
+		if start <= today && (!option.Get("constraint.start_time").Exists() || input(offered).Cmp(inForce) >= 0) {
 			e.prices, inForce = offered, input(offered)
 		}
 		return true

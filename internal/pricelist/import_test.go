@@ -50,6 +50,11 @@ func TestImportingGenAIPrices(t *testing.T) {
 	s.has("gemini-made-up", "provider=gemini", "prices.long_context.input=2", "prices.long_context.cache_read=0.1", "prices.units.web_searches=0.014")
 	s.has("acme%2Fdated", "prices.input=2")
 	s.has("acme%2Fhourly", "prices.input=4")
+	s.imports(strings.Replace(contents(t, "testdata/genai.json"), "2026-06-15", "15/06/2026", 1), "", "skipped.0.name=acme/dated")
+
+	s.install()
+	s.imports(`[{"id": "OpenAI", "models": [{"id": "gpt-chat-latest", "context_window": 9, "prices": {"input_mtok": 5, "output_mtok": 30}}]}]`, "", "unchanged=1")
+	s.has("gpt-chat-latest", "source=built_in")
 }
 
 func TestBadFiles(t *testing.T) {

@@ -25,7 +25,7 @@ func readLiteLLM(root gjson.Result, into *entries) {
 			return true
 		}
 		entry := liteLLMEntry{fields: value.Map()}
-		provider := entry.fields["litellm_provider"].Str
+		provider := providerName(entry.fields["litellm_provider"])
 		upstream := strings.TrimPrefix(key.Str, provider+"/")
 		model := entry.model()
 		if provider == "openai" && strings.Contains(upstream, "/") {
