@@ -1,6 +1,7 @@
 package middleware
 
 import (
+	"time"
 	"bytes"
 	"cmp"
 	"crypto/sha256"
@@ -18,10 +19,15 @@ import (
 	"github.com/weir/weir/internal/strictjson"
 )
 
-// Body reads the request's body, and refuses one above maxBytes without reading the rest.
+// Body reads the request's body, and refuses one above maxBytes without keeping it.
 func Body(c echo.Context, maxBytes int64) ([]byte, error) {
 	request := c.Request()
 	if request.ContentLength > maxBytes {
+		// Many clients read no answer until they have sent everything, and would see only a broken connection.
+		if request.Header.Get("Expect") == "" && request.ContentLength <= 2*maxBytes &&
+			http.NewResponseController(c.Response().Writer).SetReadDeadline(time.Now().Add(time.Second)) == nil {
+			_, _ = io.Copy(io.Discard, request.Body) // It is refused either way.
+		}
 		return nil, bodyTooLarge(maxBytes)
 	}
 	return ReadAll(c, request.Body, request.ContentLength, maxBytes)
