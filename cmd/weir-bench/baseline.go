@@ -6,12 +6,15 @@ import (
 	"fmt"
 	"net"
 	"net/http"
+	"net/http/httputil"
+	"net/url"
 	"os"
 	"strconv"
 
 	"github.com/redis/go-redis/v9"
 
 	"github.com/weir/weir/cmd/weir/node"
+	"github.com/weir/weir/internal/standin"
 )
 
 // baselineCmd is the least that a limiter on Redis could do: decode JSON, run one trivial script and answer.
@@ -26,14 +29,36 @@ func (baselineCmd) Run(ctx context.Context) error {
 	options.PoolSize = connections
 	client := redis.NewClient(options)
 	defer client.Close()
+	return serve(ctx, baselineHandler(client))
+}
 
+// proxyCmd is the least that a gateway could do.
+type proxyCmd struct{}
+
+func (proxyCmd) Run(ctx context.Context) error {
+	defer node.TuneCollector()()
+	proxy := httputil.NewSingleHostReverseProxy(&url.URL{Scheme: "http", Host: os.Getenv("WEIR_UPSTREAM")})
+	// By default it keeps two idle connections, and would spend its time on making more.
+	proxy.Transport = &http.Transport{MaxIdleConnsPerHost: connections}
+	return serve(ctx, proxy)
+}
+
+// standinCmd is the provider behind both the proxy and Weir.
+type standinCmd struct{}
+
+func (standinCmd) Run(ctx context.Context) error {
+	defer node.TuneCollector()()
+	return serve(ctx, &standin.Provider{})
+}
+
+func serve(ctx context.Context, handler http.Handler) error {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
 		return err
 	}
-	fmt.Printf("The baseline is running at http://%s\n", listener.Addr())
+	fmt.Printf("Running at http://%s\n", listener.Addr())
 	failed := make(chan error, 1)
-	go func() { failed <- http.Serve(listener, baselineHandler(client)) }()
+	go func() { failed <- http.Serve(listener, handler) }()
 	select {
 	case err := <-failed:
 		return err

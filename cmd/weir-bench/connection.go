@@ -19,6 +19,8 @@ type connection struct {
 	request, answer []byte
 	// scratch is for a call to build its next body in.
 	scratch []byte
+	// headers are further lines for the next post, each with its ending.
+	headers string
 }
 
 func newConnection(conn net.Conn) *connection {
@@ -29,7 +31,7 @@ func newConnection(conn net.Conn) *connection {
 func (c *connection) post(path, token string, body []byte) ([]byte, error) {
 	c.request = c.request[:0]
 	for _, part := range [...]string{
-		"POST ", path, " HTTP/1.1\r\nHost: localhost\r\nContent-Type: application/json\r\nAuthorization: Bearer ", token, "\r\nContent-Length: ",
+		"POST ", path, " HTTP/1.1\r\nHost: localhost\r\nContent-Type: application/json\r\nAuthorization: Bearer ", token, "\r\n", c.headers, "Content-Length: ",
 	} {
 		c.request = append(c.request, part...)
 	}

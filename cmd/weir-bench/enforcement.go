@@ -58,9 +58,9 @@ type enforcement struct {
 	bodies [][]byte
 }
 
-func (e enforcement) prepare(ctx context.Context, s *site) (contest, error) {
+func (e enforcement) prepare(ctx context.Context, s *site) (_ contest, err error) {
 	e.site, e.keys, e.bodies = s, make([]string, e.tenants), make([][]byte, users)
-	if err := e.setPolicy(ctx); err != nil {
+	if err := errors.Join(s.putAll(ctx, "/models/m", model), e.addTenants(ctx)); err != nil {
 		return contest{}, err
 	}
 	for user := range e.bodies {
@@ -68,7 +68,7 @@ func (e enforcement) prepare(ctx context.Context, s *site) (contest, error) {
 		body := reserveBody{"m", fmt.Sprint("user-", user), teamName(user / e.tenants / usersPerTeam), 1000, 800, 86_400}
 		e.bodies[user], _ = json.Marshal(body)
 	}
-	if err := s.startBaseline("baseline"); err != nil {
+	if s.baseline, err = s.startHelper("baseline", "WEIR_REDIS_URL="+s.stack.RedisURL); err != nil {
 		return contest{}, err
 	}
 	baseline, weir := &load{address: s.baseline.address, call: e.reserve}, &load{address: s.node.address, call: e.reserve}
@@ -86,10 +86,7 @@ func teamName(team int) string     { return fmt.Sprint("team-", team) }
 
 func (e *enforcement) teams() int { return (users/e.tenants + usersPerTeam - 1) / usersPerTeam }
 
-func (e *enforcement) setPolicy(ctx context.Context) error {
-	if err := e.site.admin(ctx, http.MethodPut, "/models/m", model, nil); err != nil {
-		return err
-	}
+func (e *enforcement) addTenants(ctx context.Context) error {
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(8)
 	for tenant := range e.tenants {
@@ -112,7 +109,7 @@ func (e *enforcement) addTenant(ctx context.Context, tenant int) (err error) {
 		put("/limits/"+name, limit, nil)
 	}
 	var key struct{ Secret string }
-	put("/keys/bench", `{"access": ["enforce"]}`, &key)
+	put("/keys/bench", `{"access": ["enforce", "gateway"]}`, &key)
 	e.keys[tenant] = key.Secret
 	return err
 }

@@ -26,20 +26,31 @@ type load struct {
 
 // warm makes at least that many calls.
 func (l *load) warm(ctx context.Context, calls int64) error {
-	_, err := l.run(ctx, time.Now().Add(patience), func(time.Time) bool { return l.made.Load() < calls })
+	_, err := l.run(ctx, connections, time.Now().Add(patience), func(time.Time) bool { return l.made.Load() < calls })
 	return err
 }
 
 func (l *load) round(ctx context.Context, length time.Duration) ([]time.Duration, error) {
 	end := time.Now().Add(length)
-	return l.run(ctx, end.Add(patience), func(now time.Time) bool { return now.Before(end) })
+	return l.run(ctx, connections, end.Add(patience), func(now time.Time) bool { return now.Before(end) })
 }
 
-func (l *load) run(ctx context.Context, deadline time.Time, goOn func(now time.Time) bool) ([]time.Duration, error) {
+// medianAlone is the median time of a call on one connection.
+func (l *load) medianAlone(ctx context.Context, length time.Duration) (time.Duration, error) {
+	end := time.Now().Add(length)
+	latencies, err := l.run(ctx, 1, end.Add(patience), func(now time.Time) bool { return now.Before(end) })
+	if err != nil {
+		return 0, err
+	}
+	slices.Sort(latencies)
+	return latencies[len(latencies)/2], nil
+}
+
+func (l *load) run(ctx context.Context, callers int, deadline time.Time, goOn func(now time.Time) bool) ([]time.Duration, error) {
 	ctx, cancel := context.WithDeadline(ctx, deadline)
 	defer cancel()
 	group, ctx := errgroup.WithContext(ctx)
-	var latencies [connections][]time.Duration
+	latencies := make([][]time.Duration, callers)
 	for i := range latencies {
 		group.Go(func() error {
 			conn, err := new(net.Dialer).DialContext(ctx, "tcp", l.address)
@@ -61,5 +72,5 @@ func (l *load) run(ctx context.Context, deadline time.Time, goOn func(now time.T
 		})
 	}
 	err := group.Wait()
-	return slices.Concat(latencies[:]...), err
+	return slices.Concat(latencies...), err
 }

@@ -22,6 +22,8 @@ const connections = 64
 type commands struct {
 	Measure  options     `cmd:"" default:"withargs" help:"Measure Weir beside its baselines."`
 	Baseline baselineCmd `cmd:"" hidden:""`
+	Proxy    proxyCmd    `cmd:"" hidden:""`
+	Standin  standinCmd  `cmd:"" hidden:""`
 }
 
 type options struct {

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"io"
 	"math"
+	"slices"
 	"text/tabwriter"
 )
 
@@ -11,15 +12,28 @@ const memoryTargetMB = 120
 
 func report(out io.Writer, results []result) error {
 	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
-	reportRates(table, results)
-	// Both come from /proc, which only Linux has.
-	if results[0].peakMemory > 0 {
-		reportMemory(table, results)
-		reportCPU(table, results)
-	} else {
-		fmt.Fprintln(table, "\nMemory and CPU time are measured on Linux only.")
+	if races := slices.DeleteFunc(slices.Clone(results), func(r result) bool { return r.weir == nil }); len(races) > 0 {
+		reportRates(table, races)
+		// Both come from /proc, which only Linux has.
+		if races[0].peakMemory > 0 {
+			reportMemory(table, races)
+			reportCPU(table, races)
+		} else {
+			fmt.Fprintln(table, "\nMemory and CPU time are measured on Linux only.")
+		}
 	}
+	reportFindings(table, results)
 	return table.Flush()
+}
+
+func reportFindings(table io.Writer, results []result) {
+	heading := "\nOther figures\t\tFound\tTarget\t\n"
+	for _, r := range results {
+		for _, f := range r.findings {
+			fmt.Fprintf(table, "%s%s\t%s\t%s\t%s\t%s\n", heading, r.title, f.what, f.figure, f.target, verdict(f.met))
+			heading, r.title = "", ""
+		}
+	}
 }
 
 func reportRates(table io.Writer, results []result) {

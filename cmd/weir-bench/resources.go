@@ -51,12 +51,10 @@ func (s *site) cpuTimes() (times cpuTimes) {
 	return times
 }
 
-// peakMemory is the most that a process has had resident, or 0 where there is no /proc.
-func peakMemory(pid int) uint64 {
-	process, err := procfs.NewProc(pid)
-	if err != nil {
-		return 0
+// statusOf is all zeros where there is no /proc.
+func statusOf(pid int) (status procfs.ProcStatus) {
+	if process, err := procfs.NewProc(pid); err == nil {
+		status, _ = process.NewStatus()
 	}
-	status, _ := process.NewStatus()
-	return status.VmHWM
+	return status
 }

@@ -26,6 +26,12 @@ func scenarios(pastCalls int) []scenario {
 		{"reserve", "Reserve", 0.8, enforcement{tenants: 1}.prepare},
 		{"pairs", "Reserve and settle, one tenant", 0.3, enforcement{tenants: 1, settle: true}.prepare},
 		{"tenants", "Reserve and settle, 1,000 tenants", 0.1, enforcement{tenants: 1000, settle: true}.prepare},
+		{"gateway", "Gateway, 1 KB prompt", 0.5, gateway{}.prepare},
+		{"streams", "Gateway, open streams", 0, openStreams},
+		{"overload", "Twice the provider's capacity", 0, sharing(overload)},
+		{"flood", "Chat under a batch flood", 0, sharing(batchFlood)},
+		{"weights", "Tenants weighted 3 to 1", 0, sharing(weights)},
+		{"throttled", "One of two credentials throttled", 0, sharing(oneThrottled)},
 		{"report", fmt.Sprintf("90 days by team and day, of %d calls", pastCalls), 20, usageReport{calls: pastCalls}.prepare},
 		{"alerts", "Alert pass, 10 active of 100,000 budgets", 1, alertPass{budgets: 100_000}.prepare},
 	}
@@ -34,10 +40,18 @@ func scenarios(pastCalls int) []scenario {
 // side works for about that long, and returns how long each of its calls took.
 type side func(context.Context, time.Duration) ([]time.Duration, error)
 
+// contest has two sides to race, or something to observe, or both.
 type contest struct {
 	baseline, weir side
+	observe        func(context.Context) ([]finding, error)
 	// check fails unless Weir really did what it acknowledged.
 	check func(context.Context) error
+}
+
+// finding is a figure that is not a rate.
+type finding struct {
+	what, figure, target string
+	met                  bool
 }
 
 type result struct {
@@ -45,6 +59,7 @@ type result struct {
 	baseline, weir []round
 	// peakMemory is the node's, in bytes, or 0 where it cannot be read.
 	peakMemory uint64
+	findings   []finding
 }
 
 // measure gives the scenario a site of its own, so that it inherits no holds, rows or heap from another.
@@ -62,6 +77,10 @@ func (s scenario) measure(ctx context.Context, o *options) (r result, err error)
 		return r, err
 	}
 	fmt.Fprintf(os.Stderr, "  set up and warm after %.0fs\n", time.Since(start).Seconds())
+	if c.weir == nil {
+		r.findings, err = c.observe(ctx)
+		return r, err
+	}
 	// The sides take turns, so that whatever else the machine does falls on both.
 	for i := range o.Rounds {
 		baseline, err := runRound(ctx, site, c.baseline, o.Duration)
@@ -75,7 +94,12 @@ func (s scenario) measure(ctx context.Context, o *options) (r result, err error)
 		r.baseline, r.weir = append(r.baseline, baseline), append(r.weir, weir)
 		fmt.Fprintf(os.Stderr, "  round %d: baseline %s, Weir %s a second\n", i+1, formatRate(baseline.rate), formatRate(weir.rate))
 	}
-	r.peakMemory = peakMemory(site.node.pid())
+	r.peakMemory = statusOf(site.node.pid()).VmHWM
+	if c.observe != nil {
+		if r.findings, err = c.observe(ctx); err != nil {
+			return r, err
+		}
+	}
 	if o.Profile != "" {
 		if err := s.profile(ctx, site, c.weir, o); err != nil {
 			return r, err

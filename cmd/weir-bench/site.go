@@ -50,17 +50,49 @@ func openSite(ctx context.Context, o *options) (_ *site, err error) {
 	return s, nil
 }
 
-// startBaseline runs one of this program's hidden commands, as a process apart from the load generator.
-func (s *site) startBaseline(command string) error {
+// startHelper runs one of this program's hidden commands, as a process apart from the load generator.
+func (s *site) startHelper(command string, settings ...string) (*server, error) {
 	self, err := os.Executable()
 	if err != nil {
-		return err
+		return nil, err
 	}
-	if s.baseline, err = startServer(self, command, "WEIR_REDIS_URL="+s.stack.RedisURL); err != nil {
-		return err
+	return s.start(self, command, settings...)
+}
+
+func (s *site) startSecondNode() (*server, error) {
+	return s.start(s.node.cmd.Path, "serve", "WEIR_LISTEN=127.0.0.1:0",
+		"WEIR_DATABASE_URL="+s.stack.DatabaseURL, "WEIR_REDIS_URL="+s.stack.RedisURL, "WEIR_SECRET="+s.stack.Secret)
+}
+
+func (s *site) start(program, command string, settings ...string) (*server, error) {
+	started, err := startServer(program, command, settings...)
+	if err == nil {
+		s.onClose(started.stop)
 	}
-	s.onClose(s.baseline.stop)
+	return started, err
+}
+
+// putAll takes paths and bodies in turn.
+func (s *site) putAll(ctx context.Context, pathsAndBodies ...string) error {
+	for pair := range slices.Chunk(pathsAndBodies, 2) {
+		if err := s.admin(ctx, http.MethodPut, pair[0], pair[1], nil); err != nil {
+			return err
+		}
+	}
 	return nil
+}
+
+// serveModel makes the model m one of the provider at the URL.
+func (s *site) serveModel(ctx context.Context, url, credentials string) error {
+	return s.putAll(ctx, "/providers/standin", `{"protocol": "openai", "base_url": "`+url+`/v1", "credentials": `+credentials+`}`,
+		"/models/m", `{"provider": "standin", "encoding": "o200k_base", `+model[1:])
+}
+
+// addCaller makes a tenant, and returns a key to the gateway.
+func (s *site) addCaller(ctx context.Context, tenant int, body string) (string, error) {
+	var key struct{ Secret string }
+	err := errors.Join(s.putAll(ctx, tenantPath(tenant), body), s.admin(ctx, http.MethodPut, tenantPath(tenant)+"/keys/bench", `{"access": ["gateway"]}`, &key))
+	return key.Secret, err
 }
 
 func (s *site) onClose(closer func() error) { s.closers = append(s.closers, closer) }

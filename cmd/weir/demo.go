@@ -6,6 +6,8 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"net"
+	"net/http"
 	"os"
 	"path/filepath"
 	"strings"
@@ -19,6 +21,7 @@ import (
 	"github.com/weir/weir/internal/limiter"
 	"github.com/weir/weir/internal/localstack"
 	"github.com/weir/weir/internal/notify"
+	"github.com/weir/weir/internal/standin"
 )
 
 type demoCmd struct {
@@ -56,6 +59,14 @@ func (c demoCmd) Run(ctx context.Context) (err error) {
 		return err
 	}
 
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		return err
+	}
+	provider := &http.Server{Handler: &standin.Provider{}, ReadHeaderTimeout: time.Minute}
+	go func() { _ = provider.Serve(listener) }() // The gateway reports a provider that is gone.
+	defer provider.Close()
+
 	var world *demo.World
 	password := strings.ToLower(rand.Text()[:12])
 	open := func(ctx context.Context, dir string, options localstack.Options) (*localstack.Stack, error) {
@@ -65,7 +76,10 @@ func (c demoCmd) Run(ctx context.Context) (err error) {
 		if err != nil {
 			return nil, err
 		}
-		story := demo.Options{Now: time.Now(), Seed: c.Seed, Size: c.Size, Password: password, Secret: stack.Secret, Notify: s.NotifySettings()}
+		story := demo.Options{
+			Now: time.Now(), Seed: c.Seed, Size: c.Size, Password: password,
+			Secret: stack.Secret, Notify: s.NotifySettings(), ProviderURL: "http://" + listener.Addr().String(),
+		}
 		if world, err = seed(ctx, stack, story); err != nil {
 			return nil, errors.Join(err, stack.Stop())
 		}

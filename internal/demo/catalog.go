@@ -19,8 +19,21 @@ const (
 	wrenEmbed  = "wren-embed"
 	easel      = "easel-2"
 
+	owlworks, birdbrain, paintbox = "owlworks", "birdbrain", "paintbox"
+
 	images = "images"
 )
+
+func providers(url string) []policy.Provider {
+	credential := func(name string, requests, tokens int64) policy.Credential {
+		return policy.Credential{Name: name, APIKey: "made-up-key-for-" + name, Capacity: policy.Capacity{RPM: &requests, TPM: &tokens}}
+	}
+	return []policy.Provider{
+		{Name: owlworks, Protocol: policy.Anthropic, BaseURL: url, Credentials: []policy.Credential{credential("east", 4000, 4_000_000), credential("west", 2000, 2_000_000)}},
+		{Name: birdbrain, Protocol: policy.OpenAI, BaseURL: url + "/v1", Credentials: []policy.Credential{credential("main", 5000, 5_000_000)}},
+		{Name: paintbox, Protocol: policy.OpenAI, BaseURL: url + "/v1", Credentials: []policy.Credential{credential("main", 500, 100_000)}},
+	}
+}
 
 func models() []policy.Model {
 	text := func(name, provider string, window int64, input, output, cacheRead, cacheWrite money.Decimal) policy.Model {
@@ -28,13 +41,13 @@ func models() []policy.Model {
 		return policy.Model{Name: name, Provider: provider, ContextWindow: &window, MaxOutputTokens: new(int64(64_000)), Prices: &pricing.Prices{TokenPrices: prices}}
 	}
 	return []policy.Model{
-		text(sageLarge, "owlworks", 1_000_000, "15", "75", "1.5", "18.75"),
-		text(sageMedium, "owlworks", 1_000_000, "3", "15", "0.3", "3.75"),
-		text(sageSmall, "owlworks", 200_000, "1", "5", "0.1", "1.25"),
-		text(wrenPro, "birdbrain", 400_000, "5", "20", "1.25", ""),
-		text(wrenMini, "birdbrain", 400_000, "0.4", "1.6", "0.1", ""),
-		{Name: wrenEmbed, Provider: "birdbrain", Prices: &pricing.Prices{TokenPrices: pricing.TokenPrices{Input: "0.13"}}},
-		{Name: easel, Provider: "paintbox", Prices: &pricing.Prices{Units: map[string]money.Decimal{images: "0.08"}}},
+		text(sageLarge, owlworks, 1_000_000, "15", "75", "1.5", "18.75"),
+		text(sageMedium, owlworks, 1_000_000, "3", "15", "0.3", "3.75"),
+		text(sageSmall, owlworks, 200_000, "1", "5", "0.1", "1.25"),
+		text(wrenPro, birdbrain, 400_000, "5", "20", "1.25", ""),
+		text(wrenMini, birdbrain, 400_000, "0.4", "1.6", "0.1", ""),
+		{Name: wrenEmbed, Provider: birdbrain, Prices: &pricing.Prices{TokenPrices: pricing.TokenPrices{Input: "0.13"}}},
+		{Name: easel, Provider: paintbox, Prices: &pricing.Prices{Units: map[string]money.Decimal{images: "0.08"}}},
 	}
 }
 
@@ -51,6 +64,11 @@ func plans() []policy.Plan {
 func (s *stage) install(ctx context.Context) error {
 	if err := s.addAccount(ctx, account.Spec{Email: Operator, Role: account.Operator}); err != nil {
 		return err
+	}
+	for _, provider := range providers(s.options.ProviderURL) {
+		if _, err := s.policy.Providers().Create(ctx, provider.Name, provider); err != nil {
+			return err
+		}
 	}
 	for _, model := range models() {
 		if _, err := s.policy.Models().Create(ctx, model.Name, model); err != nil {

@@ -42,6 +42,8 @@ type Options struct {
 	// Secret and Notify are those of the nodes that will start afterwards, and deliver the past alerts.
 	Secret string
 	Notify notify.Settings
+	// ProviderURL is where a standin.Provider answers the live calls.
+	ProviderURL string
 }
 
 // SignIn is a console account to try.

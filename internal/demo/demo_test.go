@@ -42,7 +42,7 @@ func TestTheStoryHoldsOnAnyDate(t *testing.T) {
 			t.Parallel()
 			site, now := webtest.New(t), must(time.Parse(time.RFC3339, start))
 			site.Clock.Set(now)
-			world := must(Seed(t.Context(), site.Pool, site.Redis, Options{Now: now, Seed: 1, Size: 0.2, Password: "made-up password"}))
+			world := must(Seed(t.Context(), site.Pool, site.Redis, Options{Now: now, Seed: 1, Size: 0.2, Password: "made-up password", Secret: webtest.Secret, ProviderURL: "http://127.0.0.1:1"}))
 			s := seeded{site, t, world.tenants[0]}
 			s.wantBudgets(world.TryKey())
 			s.wantWeekdaysAndASpike()
@@ -149,7 +149,7 @@ func TestPeopleDiffer(t *testing.T) {
 func TestOnlyTheSpikeRaisesASpikeAlert(t *testing.T) {
 	t.Parallel()
 	site := webtest.New(t)
-	world := must(Seed(t.Context(), site.Pool, site.Redis, Options{Now: webtest.Start, Seed: 1, Size: 1, Password: "made-up password"}))
+	world := must(Seed(t.Context(), site.Pool, site.Redis, Options{Now: webtest.Start, Seed: 1, Size: 1, Password: "made-up password", Secret: webtest.Secret, ProviderURL: "http://127.0.0.1:1"}))
 	// The last minute of a quarter hour sees the most.
 	for at := world.tenants[0].history.Start.Add(-time.Minute); at.Before(webtest.Start); at = at.Add(ledger.Quarter) {
 		site.Clock.Set(at)

@@ -2,13 +2,10 @@ package demo
 
 import (
 	"context"
-	"errors"
 	"log/slog"
 	"net/http"
 	"sync"
 	"time"
-
-	"github.com/weir/weir/client"
 )
 
 // A day of history has under a thousand calls, which a steady few a second would bury within minutes.
@@ -30,7 +27,6 @@ func liveRate(elapsed time.Duration) float64 {
 type lane struct {
 	*stream
 	tenant *tenant
-	client *client.Client
 	// waiting is the rest of the current sitting.
 	waiting []call
 	// share is the lane's part of all live calls, and owed how far it has fallen behind that.
@@ -39,11 +35,11 @@ type lane struct {
 
 type lanes []*lane
 
-func (w *World) lanes(baseURL string, httpClient *http.Client) (all lanes) {
+func (w *World) lanes() (all lanes) {
 	var total float64
 	for _, t := range w.tenants {
 		for _, s := range t.streams {
-			all, total = append(all, &lane{stream: s, tenant: t, client: client.New(baseURL, t.secrets[s.key], httpClient)}), total+s.perDay
+			all, total = append(all, &lane{stream: s, tenant: t}), total+s.perDay
 		}
 	}
 	for _, l := range all {
@@ -86,7 +82,7 @@ func (w *World) Live(ctx context.Context, baseURL string, perSecond float64, log
 	var sending sync.WaitGroup
 	defer sending.Wait()
 
-	all, began := w.lanes(baseURL, httpClient), time.Now()
+	all, began := w.lanes(), time.Now()
 	for rate := perSecond; ; {
 		if perSecond == 0 {
 			rate = liveRate(time.Since(began))
@@ -95,8 +91,7 @@ func (w *World) Live(ctx context.Context, baseURL string, perSecond float64, log
 		for _, c := range calls {
 			sending.Go(func() {
 				// Whatever Weir answers is part of the show, also after a visitor has changed a key or a limit.
-				err := c.send(ctx, l.client)
-				if _, answered := errors.AsType[*client.Error](err); err != nil && !answered && ctx.Err() == nil {
+				if err := c.send(ctx, httpClient, baseURL, l.tenant.secrets[l.key]); err != nil && ctx.Err() == nil {
 					log.Warn("a live call failed", "error", err)
 				}
 			})
@@ -105,24 +100,6 @@ func (w *World) Live(ctx context.Context, baseURL string, perSecond float64, log
 			return
 		}
 	}
-}
-
-// send does what an application would, with a pause where the model would be.
-func (c *call) send(ctx context.Context, weir *client.Client) error {
-	estimate := c.estimate()
-	hold, err := weir.Reserve(ctx, client.ReserveRequest{
-		Caller: client.Caller{User: c.User, Team: c.Team, Run: c.Run}, Model: c.Model,
-		InputTokens: estimate.InputTokens, MaxOutputTokens: &estimate.OutputTokens, Units: estimate.Units,
-	})
-	if err != nil || !pause(ctx, c.takes) {
-		return err
-	}
-	if c.ending == released {
-		_, err = weir.Release(ctx, client.ReleaseRequest{ID: hold.ID, Reason: client.ReasonProviderError})
-	} else {
-		_, err = weir.Settle(ctx, client.SettleRequest{ID: hold.ID, Usage: client.Usage(c.Used)})
-	}
-	return err
 }
 
 // pause reports whether ctx outlasted the wait.

@@ -79,7 +79,7 @@ func importUsers(names []string, domain string, row policy.UserRow) edit {
 
 // putKey gives a key enforce access beside its own, and keeps a new one's secret for the live calls.
 func putKey(doc policy.Key) edit {
-	doc.Access = append([]policy.Access{policy.AccessEnforce}, doc.Access...)
+	doc.Access = append([]policy.Access{policy.AccessEnforce, policy.AccessGateway}, doc.Access...)
 	return func(ctx context.Context, s *stage, t *tenant) error {
 		saved, created, err := s.policy.Keys(t.ID).Put(ctx, doc.Name, doc)
 		if created {

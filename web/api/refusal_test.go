@@ -171,7 +171,7 @@ func TestBadInputNamesTheField(t *testing.T) {
 		{"settle", object(id), "usage"},
 		{"settle", `{"usage": {}}`, "id"},
 		{"settle", object(id, `"usage": {"output_tokens": -5}`), "usage.output_tokens"},
-		{"settle", object(id, `"usage": {"prompt_tokens": 5}`), "prompt_tokens"},
+		{"settle", object(id, `"usage": {"prompt_tokens": 5}`), "usage.prompt_tokens"},
 		{"settle", object(id, `"usage": {}, "service_tier": "\u0000"`), "service_tier"},
 		{"release", object(id, `"reason": "bored"`), "reason"},
 		{"extend", object(id), "ttl_seconds"},
@@ -182,6 +182,6 @@ func TestBadInputNamesTheField(t *testing.T) {
 			t.Errorf("%s does not name %s", answer.Body, c.field)
 		}
 	}
-	s.reserve(`"user": "`+strings.Repeat("u", 70_000)+`"`).Want(413, "error.code=request_too_large")
+	s.post("consume", `{"user": "`+strings.Repeat("u", 70_000)+`"}`).Want(413, "error.code=request_too_large")
 	s.booked(0, "0")
 }

@@ -122,7 +122,7 @@ var tokenClasses = map[string]string{
 func billNotes(call report.Call, bill pricing.Bill) []string {
 	notes := []string{"Token prices are per million."}
 	if call.Outcome().Kind == ledger.Expiry {
-		notes = append(notes, "The counts are the reservation’s estimate.")
+		notes = append(notes, "The counts are an estimate.")
 	}
 	if n := call.Usage.ReasoningTokens; n > 0 {
 		notes = append(notes, fmt.Sprintf("Reasoning took %s of the output tokens.", ui.Count(n).Exact))
@@ -184,9 +184,16 @@ var releaseReasons = map[string]string{
 	"not_sent": "the call was never sent", "cancelled": "the call was cancelled",
 }
 
+var estimateReasons = map[string]string{
+	"caller_left": "The caller left before the provider said what the call used", "stream_broke": "The provider's answer broke off",
+	"no_usage": "The provider did not say what the call used", "implausible_usage": "The provider's usage could not be true",
+}
+
 func explain(e report.Event) string {
 	author := authorOf(e)
 	switch {
+	case e.Kind == ledger.Settle && estimateReasons[e.Reason] != "":
+		return estimateReasons[e.Reason] + ", so it is charged at Weir’s own count."
 	case e.Kind == ledger.Settle && e.Step > 0:
 		return "The app reported what the call used after all, which replaces what was booked before."
 	case e.Kind == ledger.Settle:
@@ -194,7 +201,7 @@ func explain(e report.Event) string {
 	case e.Kind == ledger.Release && author != "":
 		return "Released by " + author + ". Nothing is charged."
 	case e.Kind == ledger.Release:
-		return "The app gave it back, because " + cmp.Or(releaseReasons[e.Reason], e.Reason) + ". Nothing is charged."
+		return "It was given back, because " + cmp.Or(releaseReasons[e.Reason], e.Reason) + ". Nothing is charged."
 	case e.Kind == ledger.Expiry && e.Requests > 0:
 		return "Nobody settled it in time. Its estimate is charged, because the provider may have billed it."
 	case e.Kind == ledger.Expiry && e.Reason == string(enforce.NotSent):

@@ -15,6 +15,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promauto"
 	"golang.org/x/time/rate"
 
+	"github.com/weir/weir/internal/fault"
 	"github.com/weir/weir/internal/trace"
 )
 
@@ -104,6 +105,8 @@ func levelOf(c echo.Context, err error) slog.Level {
 	switch {
 	case c.Request().Context().Err() != nil:
 		return slog.LevelDebug
+	case fault.Is(err, fault.OverCapacity):
+		return slog.LevelInfo
 	case status >= http.StatusInternalServerError || err != nil && status < http.StatusBadRequest:
 		return slog.LevelError
 	case status >= http.StatusBadRequest:

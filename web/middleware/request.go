@@ -1,7 +1,6 @@
 package middleware
 
 import (
-	"time"
 	"bytes"
 	"cmp"
 	"crypto/sha256"
@@ -12,6 +11,7 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/labstack/echo/v4"
 
