@@ -105,7 +105,8 @@ func levelOf(c echo.Context, err error) slog.Level {
 	switch {
 	case c.Request().Context().Err() != nil:
 		return slog.LevelDebug
-	case fault.Is(err, fault.OverCapacity):
+	case fault.Is(err, fault.OverCapacity), err == nil && status >= http.StatusBadRequest && c.Response().Header().Get("X-Weir-Model") != "":
+		// The trouble is a provider's.
 		return slog.LevelInfo
 	case status >= http.StatusInternalServerError || err != nil && status < http.StatusBadRequest:
 		return slog.LevelError
