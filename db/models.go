@@ -282,6 +282,9 @@ type Tier struct {
 	Features        []byte
 	Models          []string
 	MaxOutputTokens *int64
+	ContextOverflow string
+	SummaryModel    string
+	Uploads         []byte
 }
 
 type User struct {

@@ -551,7 +551,8 @@ func (q *Queries) SnapshotTierLimits(ctx context.Context, arg SnapshotTierLimits
 }
 
 const snapshotTiers = `-- name: SnapshotTiers :many
-SELECT name, features, models, max_output_tokens FROM tiers WHERE tenant_id = $1 AND ($2::text[] IS NULL OR name = ANY($2::text[]))
+SELECT name, features, models, max_output_tokens, context_overflow, summary_model, uploads FROM tiers
+WHERE tenant_id = $1 AND ($2::text[] IS NULL OR name = ANY($2::text[]))
 `
 
 type SnapshotTiersParams struct {
@@ -564,6 +565,9 @@ type SnapshotTiersRow struct {
 	Features        []byte
 	Models          []string
 	MaxOutputTokens *int64
+	ContextOverflow string
+	SummaryModel    string
+	Uploads         []byte
 }
 
 func (q *Queries) SnapshotTiers(ctx context.Context, arg SnapshotTiersParams) ([]SnapshotTiersRow, error) {
@@ -580,6 +584,9 @@ func (q *Queries) SnapshotTiers(ctx context.Context, arg SnapshotTiersParams) ([
 			&i.Features,
 			&i.Models,
 			&i.MaxOutputTokens,
+			&i.ContextOverflow,
+			&i.SummaryModel,
+			&i.Uploads,
 		); err != nil {
 			return nil, err
 		}

@@ -59,7 +59,7 @@ func (q *Queries) TierDependents(ctx context.Context, arg TierDependentsParams) 
 }
 
 const tierList = `-- name: TierList :many
-SELECT tenant_id, name, features, models, max_output_tokens FROM tiers WHERE tenant_id = $1 AND name >= $2::text ORDER BY name LIMIT $3
+SELECT tenant_id, name, features, models, max_output_tokens, context_overflow, summary_model, uploads FROM tiers WHERE tenant_id = $1 AND name >= $2::text ORDER BY name LIMIT $3
 `
 
 type TierListParams struct {
@@ -83,6 +83,9 @@ func (q *Queries) TierList(ctx context.Context, arg TierListParams) ([]Tier, err
 			&i.Features,
 			&i.Models,
 			&i.MaxOutputTokens,
+			&i.ContextOverflow,
+			&i.SummaryModel,
+			&i.Uploads,
 		); err != nil {
 			return nil, err
 		}
@@ -95,10 +98,11 @@ func (q *Queries) TierList(ctx context.Context, arg TierListParams) ([]Tier, err
 }
 
 const tierUpsert = `-- name: TierUpsert :exec
-INSERT INTO tiers (tenant_id, name, features, models, max_output_tokens)
-VALUES ($1, $2, $3, $4, $5)
+INSERT INTO tiers (tenant_id, name, features, models, max_output_tokens, context_overflow, summary_model, uploads)
+VALUES ($1, $2, $3, $4, $5, $6, $7, $8)
 ON CONFLICT (tenant_id, name) DO UPDATE SET
-    features = excluded.features, models = excluded.models, max_output_tokens = excluded.max_output_tokens
+    features = excluded.features, models = excluded.models, max_output_tokens = excluded.max_output_tokens,
+    context_overflow = excluded.context_overflow, summary_model = excluded.summary_model, uploads = excluded.uploads
 `
 
 type TierUpsertParams struct {
@@ -107,6 +111,9 @@ type TierUpsertParams struct {
 	Features        []byte
 	Models          []string
 	MaxOutputTokens *int64
+	ContextOverflow string
+	SummaryModel    string
+	Uploads         []byte
 }
 
 func (q *Queries) TierUpsert(ctx context.Context, arg TierUpsertParams) error {
@@ -116,6 +123,9 @@ func (q *Queries) TierUpsert(ctx context.Context, arg TierUpsertParams) error {
 		arg.Features,
 		arg.Models,
 		arg.MaxOutputTokens,
+		arg.ContextOverflow,
+		arg.SummaryModel,
+		arg.Uploads,
 	)
 	return err
 }

@@ -121,6 +121,10 @@ CREATE TABLE tiers (
     -- NULL allows every model; an empty list allows none.
     models            text[],
     max_output_tokens bigint CHECK (max_output_tokens >= 0),
+    context_overflow  text   NOT NULL CHECK (context_overflow IN ('reject', 'truncate', 'summarize', 'retrieve')),
+    -- No reference: a call whose summary fails is truncated, so the model may go.
+    summary_model     text   NOT NULL,
+    uploads           jsonb  NOT NULL,
     PRIMARY KEY (tenant_id, name)
 );
 ALTER TABLE tenants ADD FOREIGN KEY (id, default_tier) REFERENCES tiers;

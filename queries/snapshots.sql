@@ -19,7 +19,8 @@ WHERE t.id = $1;
 SELECT kind, name FROM policy_changes WHERE tenant_id = $1 AND version > $2;
 
 -- name: SnapshotTiers :many
-SELECT name, features, models, max_output_tokens FROM tiers WHERE tenant_id = @tenant_id AND (@names::text[] IS NULL OR name = ANY(@names::text[]));
+SELECT name, features, models, max_output_tokens, context_overflow, summary_model, uploads FROM tiers
+WHERE tenant_id = @tenant_id AND (@names::text[] IS NULL OR name = ANY(@names::text[]));
 
 -- name: SnapshotTeams :many
 SELECT name, default_tier, disabled FROM teams WHERE tenant_id = @tenant_id AND (@names::text[] IS NULL OR name = ANY(@names::text[]));

@@ -2,10 +2,11 @@
 SELECT * FROM tiers WHERE tenant_id = @tenant_id AND name >= @first::text ORDER BY name LIMIT @size;
 
 -- name: TierUpsert :exec
-INSERT INTO tiers (tenant_id, name, features, models, max_output_tokens)
-VALUES (@tenant_id, @name, @features, @models, @max_output_tokens)
+INSERT INTO tiers (tenant_id, name, features, models, max_output_tokens, context_overflow, summary_model, uploads)
+VALUES (@tenant_id, @name, @features, @models, @max_output_tokens, @context_overflow, @summary_model, @uploads)
 ON CONFLICT (tenant_id, name) DO UPDATE SET
-    features = excluded.features, models = excluded.models, max_output_tokens = excluded.max_output_tokens;
+    features = excluded.features, models = excluded.models, max_output_tokens = excluded.max_output_tokens,
+    context_overflow = excluded.context_overflow, summary_model = excluded.summary_model, uploads = excluded.uploads;
 
 -- name: TierDependents :many
 SELECT format('the default_tier of tenant "%s"', t.name)::text FROM tenants t WHERE t.id = @tenant_id::bigint AND t.default_tier = @name::text

@@ -76,6 +76,9 @@ type user struct {
 type Tier struct {
 	// MaxOutputTokens is nil for no cap.
 	MaxOutputTokens *int64
+	Overflow        policy.Overflow
+	SummaryModel    string
+	Uploads         policy.UploadCaps
 	features        map[string]bool
 	models          policy.Globs
 	limits          []*Limit

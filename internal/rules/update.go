@@ -125,8 +125,8 @@ func readTiers(ctx context.Context, q *db.Queries, tenantID int64, names []strin
 	}
 	tiers, wanted := make(map[string]*Tier, len(rows)), db.SnapshotTierLimitsParams{TenantID: tenantID}
 	for _, row := range rows {
-		tier := &Tier{MaxOutputTokens: row.MaxOutputTokens, models: row.Models}
-		if err := json.Unmarshal(row.Features, &tier.features); err != nil {
+		tier := &Tier{MaxOutputTokens: row.MaxOutputTokens, Overflow: policy.Overflow(row.ContextOverflow), SummaryModel: row.SummaryModel, models: row.Models}
+		if err := errors.Join(json.Unmarshal(row.Features, &tier.features), json.Unmarshal(row.Uploads, &tier.Uploads)); err != nil {
 			return nil, err
 		}
 		tiers[row.Name], wanted.Tiers = tier, append(wanted.Tiers, row.Name)

@@ -114,6 +114,24 @@ components:
         features: {$ref: "#/components/schemas/Features"}
         models: {$ref: "#/components/schemas/Globs"}
         max_output_tokens: *count
+        context_overflow:
+          type: string
+          enum: [reject, truncate, summarize, retrieve]
+          description: What the gateway does with a call that does not fit the model's window. By default it is rejected.
+        summary_model: {type: string, description: The model that summarizes.}
+        uploads:
+          type: object
+          description: Caps on each uploaded file. One that is left out has its default.
+          additionalProperties: false
+          properties:
+            max_file_bytes: {type: integer, minimum: 0, maximum: 500000000}
+            max_extracted_bytes: {type: integer, minimum: 0, maximum: 100000000000}
+            max_ratio: {type: integer, minimum: 1, maximum: 1000000}
+            max_entries: {type: integer, minimum: 0, maximum: 1000000}
+            max_depth: {type: integer, minimum: 0, maximum: 10}
+            max_pages: {type: integer, minimum: 0, maximum: 1000000}
+            max_pixels: {type: integer, minimum: 0, maximum: 1000000000000}
+            timeout_seconds: {type: integer, minimum: 1, maximum: 600}
     Team:
       type: object
       required: [name]
