@@ -82,6 +82,12 @@ func (s *Service) draft(r *rules.Rules, in *intent, modelName string) (*draft, e
 			return nil, err
 		}
 	}
+	// A call is not shortened for a model that it is downgraded to.
+	if in.gateway && modelName == in.Model {
+		if err := in.checkOverflow(r, model, tier); err != nil {
+			return nil, err
+		}
+	}
 	estimate, maxOutput, err := in.estimate(model, tier)
 	if err != nil {
 		return nil, err

@@ -5,7 +5,6 @@ import (
 
 	"github.com/weir/weir/internal/fault"
 	"github.com/weir/weir/internal/ledger"
-	"github.com/weir/weir/internal/policy"
 	"github.com/weir/weir/internal/pricing"
 	"github.com/weir/weir/internal/provider"
 	"github.com/weir/weir/internal/rules"
@@ -35,10 +34,6 @@ func promptOf(t *tenant, request *ReserveRequest) (*provider.Request, error) {
 	if request.Messages == nil {
 		return nil, nil
 	}
-	route := provider.Chat
-	if model := t.model(request.Model); model != nil && model.Via != nil && model.Via.Protocol == policy.Anthropic {
-		route = provider.Messages
-	}
 	body, err := json.Marshal(struct {
 		Model    string          `json:"model"`
 		Messages json.RawMessage `json:"messages"`
@@ -48,7 +43,7 @@ func promptOf(t *tenant, request *ReserveRequest) (*provider.Request, error) {
 	if err != nil {
 		return nil, err
 	}
-	return provider.Parse(route, body)
+	return provider.Parse(chatRouteOf(t.model(request.Model)), body)
 }
 
 // estimate prices the most that the call shows it may use. maxOutput is the cap on each of its choices.
@@ -88,9 +83,7 @@ func (in *intent) estimate(model *rules.Model, tier *rules.Tier) (_ ledger.Charg
 	return estimate, maxOutput, err
 }
 
-// outputCap is the most that the call may put out. A cap that the caller did not choose shrinks to fit the model's window.
-// The prompt has at most held tokens, and at least least.
-func outputCap(asked *int64, held, least int64, model *rules.Model, tier *rules.Tier) (int64, error) {
+func cappedOutput(asked *int64, model *rules.Model, tier *rules.Tier) int64 {
 	output := model.DefaultOutputTokens
 	if asked != nil {
 		output = *asked
@@ -100,6 +93,13 @@ func outputCap(asked *int64, held, least int64, model *rules.Model, tier *rules.
 			output = min(output, *most)
 		}
 	}
+	return output
+}
+
+// outputCap is the most that the call may put out. A cap that the caller did not choose shrinks to fit the model's window.
+// The prompt has at most held tokens, and at least least.
+func outputCap(asked *int64, held, least int64, model *rules.Model, tier *rules.Tier) (int64, error) {
+	output := cappedOutput(asked, model, tier)
 	if model.ContextWindow == nil {
 		return output, nil
 	}

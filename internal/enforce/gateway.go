@@ -1,6 +1,7 @@
 package enforce
 
 import (
+	"errors"
 	"context"
 	"slices"
 	"time"
@@ -11,6 +12,7 @@ import (
 	"github.com/weir/weir/internal/policy"
 	"github.com/weir/weir/internal/provider"
 	"github.com/weir/weir/internal/rules"
+	"github.com/weir/weir/internal/overflow"
 )
 
 const (
@@ -23,6 +25,7 @@ const (
 )
 
 // Open decides a call that the gateway is to make. If it is admitted, its Flight must end in Settle, Release or Waive.
+// A call that must be shortened first fails with an *overflow.Need.
 func (s *Service) Open(ctx context.Context, c Credential, admission Admission, call *provider.Request) (*Decision, *Flight, error) {
 	admission.Model = call.Model
 	request := &ReserveRequest{Admission: admission, MaxOutputTokens: call.MaxOutput, Units: call.Units}
@@ -37,6 +40,9 @@ func (s *Service) Open(ctx context.Context, c Credential, admission Admission, c
 	}
 	in.carried = previous.Tokens
 	r, deadline, err := s.admitInTime(ctx, in)
+	if need, ok := errors.AsType[*overflow.Need](err); ok {
+		return nil, nil, need
+	}
 	var f *Flight
 	if err == nil && r.admitted {
 		f = s.newFlight(in, r, deadline)

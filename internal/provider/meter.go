@@ -342,6 +342,8 @@ func (m *Meter) Bill() Bill {
 	if m.alwaysSearches && bill.Parts[0].Usage.Units[UnitWebSearches] == 0 {
 		bill.setUnit(UnitWebSearches, 1)
 	}
-	bill.setUnit(UnitReasoning, m.asked[UnitReasoning])
+	for _, unit := range askedUnits {
+		bill.setUnit(unit, m.asked[unit])
+	}
 	return bill
 }

@@ -69,6 +69,8 @@ type Request struct {
 	OtherModels []string
 	// Stores is set when the provider will keep the reply, for later calls to go on from.
 	Stores bool
+	// AsItIs is set when the request is not to be shortened, or not again.
+	AsItIs bool
 
 	body   string
 	fields [len(fieldNames)]gjson.Result

@@ -4,6 +4,7 @@ package gateway
 import (
 	"bytes"
 	"cmp"
+	"errors"
 	"net"
 	"net/http"
 	"strconv"
@@ -16,6 +17,7 @@ import (
 
 	"github.com/weir/weir/internal/enforce"
 	"github.com/weir/weir/internal/fault"
+	"github.com/weir/weir/internal/overflow"
 	"github.com/weir/weir/internal/policy"
 	"github.com/weir/weir/internal/provider"
 	"github.com/weir/weir/web/middleware"
@@ -27,6 +29,7 @@ type Gateway struct {
 	transport *http.Transport
 	calls     *prometheus.CounterVec
 	streams   prometheus.Gauge
+	overflows *prometheus.CounterVec
 }
 
 func New(service *enforce.Service, metrics prometheus.Registerer) *Gateway {
@@ -41,6 +44,9 @@ func New(service *enforce.Service, metrics prometheus.Registerer) *Gateway {
 		calls: with.NewCounterVec(prometheus.CounterOpts{
 			Name: "weir_gateway_calls_total", Help: "Admitted calls, by provider and how they were booked: settled, estimated or released.",
 		}, []string{"provider", "outcome"}),
+		overflows: with.NewCounterVec(prometheus.CounterOpts{
+			Name: "weir_gateway_overflows_total", Help: "Calls that were shortened to fit, by what the tier asks for and what was done.",
+		}, []string{"asked", "done"}),
 		streams: with.NewGauge(prometheus.GaugeOpts{Name: "weir_gateway_open_streams", Help: "Streams that this node is passing on."}),
 	}
 }
@@ -84,7 +90,14 @@ func (g *Gateway) serve(c echo.Context, route provider.Route) error {
 	if route == provider.CountTokens {
 		return g.countTokens(c, credential, admission.Who, request)
 	}
+	return g.forward(c, credential, admission, request)
+}
+
+func (g *Gateway) forward(c echo.Context, credential enforce.Credential, admission enforce.Admission, request *provider.Request) error {
 	decision, flight, err := g.enforce.Open(c.Request().Context(), credential, admission, request)
+	if need, ok := errors.AsType[*overflow.Need](err); ok {
+		return g.forward(c, credential, admission, g.shorten(c, credential, admission, request, need))
+	}
 	if err != nil {
 		return err
 	}
