@@ -3,6 +3,7 @@ package console
 import (
 	"cmp"
 	"net/url"
+	"slices"
 	"strings"
 
 	"github.com/weir/weir/internal/fault"
@@ -57,7 +58,7 @@ func (s *console) editBundle(v *visit) error {
 	}
 	page := views.BundleSettings{
 		Name: b.name, IsTier: v.tenant.Name != "", Crumbs: []ui.Link{shelf.link(), {Label: b.name, URL: shelf.path(b.name)}},
-		Features: featureNames(append(others.Items, b)...),
+		Features: featureNames(append(others.Items, b)...), Allowances: allowanceFields(), UploadCaps: uploadFields(),
 	}
 	if v.isPost() {
 		if err = shelf.update(b.name); err == nil {
@@ -71,7 +72,11 @@ func (s *console) editBundle(v *visit) error {
 		}
 	}
 	f := v.rejected(bundleForm, err)
-	page.Frame, page.Form = v.frame("Edit "+b.name, shelf.path()), f.form(bundleForm, v.here(), "models", "max_output_tokens", "weight", "features")
+	fields := []string{"models", "max_output_tokens", "weight", "features", "summary_model", imageModelsField}
+	for _, field := range slices.Concat(page.Allowances, page.UploadCaps) {
+		fields = append(fields, field.Name)
+	}
+	page.Frame, page.Form = v.frame("Edit "+b.name, shelf.path()), f.form(bundleForm, v.here(), fields...)
 	return f.logged(v.render(f.status(), views.BundleSettingsPage(page)))
 }
 
@@ -88,7 +93,7 @@ func applyToTier(v *visit, tier *policy.Tier) (err error) {
 	}
 	applyFeatures(v, tier.Features)
 	tier.MaxOutputTokens, err = readOptionalCount("max_output_tokens", v.typed("max_output_tokens"))
-	return err
+	return fault.First(err, applyCaps(v, tier), applyAllowances(v, tier))
 }
 
 func applyToPlan(v *visit, plan *policy.Plan) (err error) {

@@ -112,6 +112,8 @@ func tierBundle(tier policy.Tier) bundle {
 		b.fields.Set("max_output_tokens", ui.Count(*tier.MaxOutputTokens).Exact)
 	}
 	b.settings = []ui.Option{{Label: "Allowed models", Value: models}, {Label: "Output per call", Value: output}}
+	b.settings = append(b.settings, showCaps(tier, b.fields)...)
+	showAllowances(tier, b.fields)
 	return b
 }
 

@@ -81,6 +81,24 @@ func TestEditsOfOneTierDoNotUndoEachOther(t *testing.T) {
 	v.resend("/t/acme/add/limit?tier=free", "amount", "1", "window", "total", "name", "tokens-1m").is(http.StatusConflict).shows(`id="limit-name-note"`)
 }
 
+func TestTheTierFormSetsOverflowAllowancesAndUploadCaps(t *testing.T) {
+	s := start(t)
+	s.seed()
+	s.Put("/tenants/acme/tiers/pro", `{"limits": [{"name": "pictures", "meter": "units.images", "amount": "9", "window": "calendar", "per": "week"}]}`)
+	v := s.as(account.Admin, "acme", "")
+	const edit, tier = "/t/acme/tiers/pro/edit", "/tenants/acme/tiers/pro"
+	v.resend(edit, "context_overflow", "summarize").is(http.StatusBadRequest).shows("Summary model is needed")
+	v.resend(edit, "uploads.max_depth", "99").is(http.StatusBadRequest).shows("Depth of archives must")
+	v.resend(edit, "context_overflow", "summarize", "summary_model", "chat", "uploads.max_file_bytes", "20 MB", "uploads.max_extracted_bytes", "500 B",
+		"reasoning", "1,000", "file-bytes", "1.5GB", "file-bytes-per", "month").is(http.StatusSeeOther)
+	s.Admin(http.MethodGet, tier, "").Want(http.StatusOK, "context_overflow=summarize", "uploads.max_file_bytes=20000000", "uploads.max_extracted_bytes=500",
+		"limits.#=3", "limits.0.per=week", "limits.1.amount=1000", "limits.1.per=day", "limits.2.amount=1500000000", "limits.2.per=month")
+
+	v.resend(edit, "images", "", "image-budget", "$5").is(http.StatusSeeOther)
+	s.Admin(http.MethodGet, tier, "").Want(http.StatusOK, "limits.#=3", "limits.1.amount=1500000000", "limits.2.amount=5", "limits.2.models.0=*image*", "uploads.max_file_bytes=20000000")
+	v.get("/t/acme/tiers").shows("Reasoning calls per day", "Summarize with chat", "20,000,000")
+}
+
 func TestPlansShareTheTiersPages(t *testing.T) {
 	s := start(t)
 	s.seed()

@@ -2,11 +2,15 @@ package console
 
 import (
 	"errors"
+	"maps"
 	"net/http"
 	"net/url"
+	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/weir/weir/internal/money"
+	"github.com/weir/weir/internal/policy"
 	"github.com/weir/weir/internal/report"
 	"github.com/weir/weir/views"
 	"github.com/weir/weir/views/ui"
@@ -54,6 +58,7 @@ func (s *console) showUsage(v *visit) error {
 		return err
 	}
 	page.Trend.Figures = append(page.Trend.Figures, savingsFigure(leaders.Total))
+	page.Units = unitFigures(leaders.Total.Units)
 	if estimated := leaders.Total.EstimatedCost; estimated != 0 {
 		page.Estimated = ui.Money(estimated)
 	}
@@ -64,6 +69,13 @@ func (s *console) showUsage(v *visit) error {
 		return errors.Join(l.period.problem, v.render(http.StatusBadRequest, views.UsagePage(page)))
 	}
 	return v.render(http.StatusOK, views.UsagePage(page))
+}
+
+func unitFigures(units map[string]int64) (figures []ui.Figure) {
+	for i, unit := range slices.Sorted(maps.Keys(units)) {
+		figures = append(figures, ui.Figure{ID: "unit-" + strconv.Itoa(i), Label: sentenceCase(policy.Meter("units." + unit).Noun()), Value: ui.Count(units[unit])})
+	}
+	return figures
 }
 
 func savingsFigure(total report.Amounts) ui.Figure {

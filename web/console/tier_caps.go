@@ -1,0 +1,69 @@
+package console
+
+import (
+	"cmp"
+	"net/url"
+	"regexp"
+	"strings"
+
+	"github.com/weir/weir/internal/policy"
+	"github.com/weir/weir/views"
+	"github.com/weir/weir/views/ui"
+)
+
+const uploadPrefix = "uploads."
+
+var uploadLabels = map[string]string{
+	"max_file_bytes": "Bytes in a file", "max_extracted_bytes": "Bytes once unpacked", "max_ratio": "Compression ratio", "max_entries": "Entries in an archive",
+	"max_depth": "Depth of archives", "max_pages": "Pages in a PDF", "max_pixels": "Pixels in an image", "timeout_seconds": "Seconds to inspect a file",
+}
+
+func uploadFields() (fields []views.TierField) {
+	for _, c := range new(policy.UploadCaps).All() {
+		fields = append(fields, views.TierField{Name: uploadPrefix + c.Name, Label: uploadLabels[c.Name], Placeholder: ui.Count(c.Default).Exact})
+	}
+	return fields
+}
+
+// showCaps fills in the form's fields for long calls and uploads, and returns the same as settings.
+func showCaps(tier policy.Tier, fields url.Values) []ui.Option {
+	how := string(cmp.Or(tier.ContextOverflow, policy.OverflowReject))
+	fields.Set("context_overflow", how)
+	fields.Set("summary_model", tier.SummaryModel)
+	if tier.ContextOverflow == policy.OverflowSummarize {
+		how += " with " + tier.SummaryModel
+	}
+	settings := []ui.Option{{Label: "Calls that are too long", Value: sentenceCase(how)}}
+	for _, c := range tier.Uploads.All() {
+		value := ui.Count(*cmp.Or(*c.Value, &c.Default)).Exact
+		if settings = append(settings, ui.Option{Label: uploadLabels[c.Name], Value: value}); *c.Value != nil {
+			fields.Set(uploadPrefix+c.Name, value)
+		}
+	}
+	return settings
+}
+
+// applyCaps leaves alone what the form did not send.
+func applyCaps(v *visit, tier *policy.Tier) (err error) {
+	if v.posted.Has("context_overflow") {
+		tier.ContextOverflow, tier.SummaryModel = policy.Overflow(v.typed("context_overflow")), v.typed("summary_model")
+	}
+	for _, c := range tier.Uploads.All() {
+		if field, typed := uploadPrefix+c.Name, v.typed(uploadPrefix+c.Name); err == nil && v.posted.Has(field) {
+			if strings.HasSuffix(field, "_bytes") {
+				typed = asByteCount(typed)
+			}
+			*c.Value, err = readOptionalCount(field, typed)
+		}
+	}
+	return err
+}
+
+var byteUnit = regexp.MustCompile(`(?i)(?:[kmg]?b|g|bytes?)$`)
+
+// asByteCount turns 20 MB into a count's 20 M. Left alone, the B of 500 B would be a billion.
+func asByteCount(typed string) string {
+	return strings.TrimSpace(byteUnit.ReplaceAllStringFunc(typed, func(unit string) string {
+		return map[byte]string{'k': "k", 'm': "m", 'g': "billion"}[strings.ToLower(unit)[0]]
+	}))
+}
