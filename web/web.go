@@ -13,6 +13,7 @@ import (
 	"github.com/weir/weir/web/admin"
 	"github.com/weir/weir/web/api"
 	"github.com/weir/weir/web/console"
+	"github.com/weir/weir/web/example"
 	"github.com/weir/weir/web/gateway"
 	"github.com/weir/weir/web/middleware"
 	"github.com/weir/weir/web/openapi"
@@ -23,6 +24,8 @@ type Deps struct {
 	Admin   admin.Deps
 	Console console.Deps
 	Gateway *gateway.Gateway
+	// Example is set in the demo alone.
+	Example *example.App
 	Log     *slog.Logger
 	Metrics *prometheus.Registry
 }
@@ -39,6 +42,9 @@ func New(deps Deps) *echo.Echo {
 	console.Mount(e, deps.Console)
 	openapi.Mount(e)
 	mountHealth(e, deps)
+	if deps.Example != nil {
+		deps.Example.Mount(e)
+	}
 	return e
 }
 

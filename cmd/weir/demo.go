@@ -22,6 +22,7 @@ import (
 	"github.com/weir/weir/internal/localstack"
 	"github.com/weir/weir/internal/notify"
 	"github.com/weir/weir/internal/standin"
+	"github.com/weir/weir/web/example"
 )
 
 type demoCmd struct {
@@ -68,6 +69,7 @@ func (c demoCmd) Run(ctx context.Context) (err error) {
 	defer provider.Close()
 
 	var world *demo.World
+	s.Example = &example.App{}
 	password := strings.ToLower(rand.Text()[:12])
 	open := func(ctx context.Context, dir string, options localstack.Options) (*localstack.Stack, error) {
 		fmt.Printf("Making %d days of sample data…\n", demo.Days)
@@ -83,6 +85,7 @@ func (c demoCmd) Run(ctx context.Context) (err error) {
 		if world, err = seed(ctx, stack, story); err != nil {
 			return nil, errors.Join(err, stack.Stop())
 		}
+		s.Example.Key = world.ExampleKey()
 		return stack, nil
 	}
 
@@ -135,6 +138,7 @@ func announceDemo(world *demo.World, base, password, dataDir string) error {
 		fmt.Fprintf(out, "    %s\t%s\n", signIn.Email, signIn.Sees)
 	}
 	fmt.Fprintf(out, "\nNo mail leaves this machine. Read it at %s/inbox\n", base)
+	fmt.Fprintf(out, "See what end users see at %s%s\n", base, example.Path)
 	fmt.Fprintf(out, "\nTry a call, and find it under Requests:\n\n    curl %s/v1/consume -H 'Authorization: Bearer %s' \\\n      -d '%s'\n", base, world.TryKey(), demo.TryBody)
 	fmt.Fprintf(out, "\nEverything here is made up. Ctrl-C stops the demo and removes its data, which is in %s\n", dataDir)
 	return out.Flush()

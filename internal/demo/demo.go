@@ -70,6 +70,9 @@ type World struct {
 // TryKey is the secret of a key with enforce and admin access to the first tenant.
 func (w *World) TryKey() string { return w.tenants[0].secrets[tryKey] }
 
+// ExampleKey is the secret of a key of the tenant that sells tiers.
+func (w *World) ExampleKey() string { return w.tenants[1].secrets["web-app"] }
+
 type story func(Options, *rand.Rand) (*tenant, error)
 
 func stories() []story { return []story{acmeStory, globexStory, tinycoStory} }

@@ -33,10 +33,11 @@ func globexStory(options Options, random *rand.Rand) (*tenant, error) {
 		putTier(freeTier("8")),
 		putTier(policy.Tier{
 			Name: "basic", Features: map[string]bool{"ads": false, "export": true}, Models: policy.Globs{wrenMini, sageSmall, sageMedium}, MaxOutputTokens: new(int64(4096)),
-			Limits: rateLimits("5", "60", "100000", quota("monthly-tokens", "", policy.MeterTokens, "6000000", calendar.Month)),
+			ContextOverflow: policy.OverflowTruncate,
+			Limits:          rateLimits("5", "60", "100000", quota("monthly-tokens", "", policy.MeterTokens, "6000000", calendar.Month)),
 		}),
 		putTier(policy.Tier{
-			Name: "professional", Features: map[string]bool{"ads": false, "export": true, "research": true},
+			Name: "professional", Features: map[string]bool{"ads": false, "export": true, "research": true}, ContextOverflow: policy.OverflowSummarize, SummaryModel: wrenMini,
 			Limits: rateLimits("20", "600", "1000000", quota("monthly-images", "", "units."+images, "300", calendar.Month)),
 		}),
 		setDefaultTier("free"),

@@ -60,7 +60,7 @@ func (v *visit) frame(title, current string) ui.Frame {
 		group(v.account.Tenant, link("Your access", mePath))
 	}
 	if v.hasInbox {
-		group("Demo", link("Inbox", inboxPath))
+		group("Demo", link("Inbox", inboxPath), link("Example app", "/example"))
 	}
 	return frame
 }

@@ -28,6 +28,7 @@ import (
 	"github.com/weir/weir/web"
 	"github.com/weir/weir/web/admin"
 	"github.com/weir/weir/web/console"
+	"github.com/weir/weir/web/example"
 	"github.com/weir/weir/web/gateway"
 )
 
@@ -44,6 +45,8 @@ type Config struct {
 	WebhookAllow notify.Networks
 	// Inbox is set in the demo, whose console shows it.
 	Inbox *inbox.Inbox
+	// Example is set in the demo too.
+	Example *example.App
 	// RedisTimeout is zero for the default.
 	RedisTimeout time.Duration
 	// RetentionDays is zero to keep every call.
@@ -112,7 +115,7 @@ func Open(ctx context.Context, config Config) (*Node, error) {
 	n.Jobs = jobs.NewRunner(stores.leases, config.Log, metrics, now, n.jobList(config))
 	auditLog, checker := audit.NewLog(pool), health.New(pool, stores.limiter)
 	n.Handler = web.New(web.Deps{
-		Log: config.Log, Metrics: metrics, Gateway: n.gateway,
+		Log: config.Log, Metrics: metrics, Gateway: n.gateway, Example: config.Example,
 		Admin: admin.Deps{
 			OperatorToken: config.OperatorToken, Policy: n.Policy, Audit: auditLog,
 			Reports: n.Reports, Refusals: n.Refusals, Enforce: n.Enforce, Alerts: n.Alerts, Notify: n.Notify, Jobs: n.Jobs,
