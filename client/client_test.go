@@ -1,108 +1,77 @@
 package client_test
 
 import (
+	"context"
+	"encoding/json"
 	"errors"
-	"fmt"
-	"io"
-	"net/http"
-	"net/http/httptest"
-	"reflect"
-	"strings"
+	"math/big"
 	"testing"
 	"time"
 
 	"github.com/weir/weir/client"
 )
 
-// answering gives every request one answer, and describes the last request in *got.
-func answering(t *testing.T, status int, answer string, got *string) *client.Client {
-	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		body, _ := io.ReadAll(r.Body)
-		*got = fmt.Sprintf("%s %s [%s] [%s] %s", r.Method, r.RequestURI, r.Header.Get("Authorization"), r.Header.Get("Idempotency-Key"), body)
-		if status == http.StatusTooManyRequests {
-			w.Header().Set("Retry-After", "18")
-		}
-		w.WriteHeader(status)
-		_, _ = io.WriteString(w, answer)
-	}))
-	t.Cleanup(server.Close)
-	return client.New(server.URL+"/", "k", server.Client())
-}
-
-func TestWireFormat(t *testing.T) {
-	ctx, july := t.Context(), time.Date(2026, 7, 1, 0, 0, 0, 0, time.UTC)
-	for _, c := range []struct {
-		call            func(*client.Client) (any, error)
-		request, answer string
-		want            any
-	}{{
-		func(c *client.Client) (any, error) {
-			return c.Reserve(ctx, client.ReserveRequest{Caller: client.Caller{User: "ana"}, Model: "m", InputTokens: 1000, MaxOutputTokens: new(int64(0)), IdempotencyKey: "once"})
-		},
-		`POST /v1/reserve [Bearer k] [once] {"user":"ana","model":"m","input_tokens":1000,"max_output_tokens":0}`,
-		`{"id":"r1","model":"small","max_output_tokens":8,"expires_at":"2026-07-01T00:00:00Z","reserved":{"tokens":1008,"cost":"0.00208"},
-		  "notices":[{"code":"near_limit","percent":80,"remaining":"2","resets_at":null}],"features":{"ads":true},"added_later":1}`,
-		client.Reservation{
-			ID: "r1", Model: "small", MaxOutputTokens: 8, ExpiresAt: july, Reserved: client.Reserved{Tokens: 1008, Cost: "0.00208"},
-			Notices: []client.Notice{{Code: "near_limit", Percent: 80, Remaining: "2"}}, Features: map[string]bool{"ads": true},
-		},
-	}, {
-		func(c *client.Client) (any, error) {
-			return c.Settle(ctx, client.SettleRequest{ID: "r1", Usage: client.Usage{InputTokens: 1, CacheWrite1hTokens: 2, OutputTokens: 3}})
-		},
-		`POST /v1/settle [Bearer k] [] {"id":"r1","usage":{"input_tokens":1,"cache_write_1h_tokens":2,"output_tokens":3}}`,
-		`{"cost":"0.000000001","duplicate":true}`, client.Settlement{Cost: "0.000000001", Duplicate: true},
-	}, {
-		func(c *client.Client) (any, error) {
-			return c.Release(ctx, client.ReleaseRequest{ID: "r1", Reason: client.ReasonNotSent})
-		},
-		`POST /v1/release [Bearer k] [] {"id":"r1","reason":"not_sent"}`, `{"duplicate":true}`, client.Released{Duplicate: true},
-	}, {
-		func(c *client.Client) (any, error) {
-			return c.Extend(ctx, client.ExtendRequest{ID: "r1", TTLSeconds: 60})
-		},
-		`POST /v1/extend [Bearer k] [] {"id":"r1","ttl_seconds":60}`, `{"expires_at":"2026-07-01T00:00:00Z"}`, client.Extension{ExpiresAt: july},
-	}, {
-		func(c *client.Client) (any, error) {
-			return c.Consume(ctx, client.ConsumeRequest{Usage: client.Usage{Units: map[string]int64{"images": 2}}, IdempotencyKey: "once"})
-		},
-		`POST /v1/consume [Bearer k] [once] {"usage":{"units":{"images":2}}}`, `{"cost":"0.08"}`, client.Consumption{Cost: "0.08"},
-	}, {
-		func(c *client.Client) (any, error) { return c.Quota(ctx, "a&b c") },
-		`GET /v1/quota?user=a%26b+c [Bearer k] [] `,
-		`{"limits":[{"name":"monthly","meter":"cost","amount":"40","remaining":"0.5","resets_at":"2026-07-01T00:00:00Z"}]}`,
-		client.Quota{Limits: []client.LimitStatus{{Name: "monthly", Meter: "cost", Amount: "40", Remaining: "0.5", ResetsAt: july}}},
-	}} {
-		var request string
-		got, err := c.call(answering(t, http.StatusOK, c.answer, &request))
-		if request != c.request {
-			t.Errorf("sent %s\nwant %s", request, c.request)
-		}
-		if err != nil || !reflect.DeepEqual(got, c.want) {
-			t.Errorf("read %+v, %v\nwant %+v", got, err, c.want)
-		}
+func TestEveryRouteOnARealNode(t *testing.T) {
+	s, ctx := newShop(t), t.Context()
+	hold := s.reserve(client.ReserveRequest{
+		Caller: client.Caller{User: "ana", Priority: client.PriorityBatch}, Model: "m", MaxOutputTokens: new(int64(100)), MaxWaitSeconds: new(0.5),
+		Messages: json.RawMessage(`[{"role": "user", "content": "How high is the river?"}]`),
+	})
+	if hold.Reserved.Tokens <= 100 || hold.Credential != "" {
+		t.Errorf("reserved %+v", hold)
+	}
+	extension, err := s.weir.Extend(ctx, client.ExtendRequest{ID: hold.ID, TTLSeconds: 3600})
+	if err != nil || !extension.ExpiresAt.Equal(s.Clock.Now().Add(time.Hour)) {
+		t.Errorf("extended to %v, %v", extension, err)
+	}
+	if released, err := s.weir.Release(ctx, client.ReleaseRequest{ID: hold.ID, Reason: client.ReasonNotSent}); err != nil || released.Duplicate {
+		t.Errorf("released %v, %v", released, err)
+	}
+	consumed, err := s.weir.Consume(ctx, client.ConsumeRequest{Model: "m", Usage: client.Usage{CacheReadTokens: 1, Units: map[string]int64{"images": 20}}})
+	if err != nil || consumed.Cost != "0.8000002" || len(consumed.Notices) != 1 || consumed.Notices[0].Percent != 80 {
+		t.Fatalf("consumed %+v, %v", consumed, err)
+	}
+	quota, err := s.weir.Quota(ctx, client.QuotaRequest{User: "ana"})
+	if err != nil || len(quota.Limits) != 1 {
+		t.Fatalf("read %+v, %v", quota, err)
+	}
+	if budget := quota.Limits[0]; budget.Held != "0" || new(big.Rat).Add(budget.Used.Rat(), budget.Remaining.Rat()).Cmp(budget.Amount.Rat()) != 0 {
+		t.Errorf("the budget does not add up: %+v", budget)
 	}
 }
 
-func TestRefusalsAreTyped(t *testing.T) {
-	for answer, want := range map[string]client.Error{
-		`{"error":{"code":"rate_limited","message":"Slow down.","retryable":true,"trace_id":"7f","limit":"rpm","subject":"user:ana",
-		  "amount":"30","used":"29","held":"1","requested":"2"}}`: {
-			Status: 429, RetryAfter: 18 * time.Second, Code: client.CodeRateLimited, Message: "Slow down.", Retryable: true,
-			TraceID: "7f", Limit: "rpm", Subject: "user:ana", Amount: "30", Used: "29", Held: "1", Requested: "2",
-		},
-		`<h1>A proxy's page</h1>`: {Status: 502, Message: "Bad Gateway"},
+func TestSettleWithTheProvidersOwnUsage(t *testing.T) {
+	s := newShop(t)
+	for format, usage := range map[client.Format]string{
+		client.FormatOpenAI:    `{"prompt_tokens": 1000, "completion_tokens": 100, "prompt_tokens_details": {"cached_tokens": 500}}`,
+		client.FormatAnthropic: `{"input_tokens": 500, "cache_read_input_tokens": 500, "output_tokens": 100}`,
 	} {
-		_, err := answering(t, want.Status, answer, new(string)).Reserve(t.Context(), client.ReserveRequest{Model: "m"})
-		if got, ok := errors.AsType[*client.Error](err); !ok || *got != want {
-			t.Errorf("got %#v, want %#v", err, want)
+		request := client.SettleRequest{ID: s.reserve(unitCall).ID, ProviderUsage: json.RawMessage(usage)}
+		if _, err := s.weir.Settle(t.Context(), request); err == nil {
+			t.Error("a provider's usage was settled without its format")
+		}
+		request.Format = format
+		if got, err := s.weir.Settle(t.Context(), request); err != nil || got != (client.Settlement{Cost: "0.0021"}) {
+			t.Errorf("%s: got %+v, %v", format, got, err)
 		}
 	}
 }
 
-func TestAnotherServersPageIsNotAnAdmission(t *testing.T) {
-	_, err := answering(t, http.StatusOK, "<html>", new(string)).Reserve(t.Context(), client.ReserveRequest{Model: "m"})
-	if err == nil || !strings.Contains(err.Error(), "is not Weir's") {
-		t.Errorf("got %v", err)
+func TestAProviderWithNoRoomIsNotTheTenantsLimit(t *testing.T) {
+	s := newShop(t)
+	s.Put("/providers/p", `{"protocol": "openai", "base_url": "`+s.URL+`/v1", "credentials": [{"name": "main", "api_key": "made-up", "rpm": 100}]}`)
+	s.Put("/models/m", `{"provider": "p", "prices": {"input": "2", "output": "10"}}`)
+	once, call := s.weir.WithRetry(client.Retry{}), unitCall
+	call.MaxWaitSeconds = new(0.0)
+
+	_, _ = once.Do(t.Context(), call, func(_ context.Context, hold client.Reservation) (client.Used, error) {
+		if hold.Credential != "main" {
+			t.Errorf("the credential is %q", hold.Credential)
+		}
+		return client.Used{}, &client.Failure{RetryAfter: time.Minute}
+	})
+	_, err := once.Reserve(t.Context(), call)
+	if refusal, ok := errors.AsType[*client.Error](err); !ok || !errors.Is(err, client.ErrOverCapacity) || errors.Is(err, client.ErrLimited) || refusal.RetryAfter == 0 {
+		t.Errorf("while the credential rests: %#v", err)
 	}
 }

@@ -2,6 +2,7 @@ package client
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"net/http"
 	"strconv"
@@ -28,6 +29,21 @@ const (
 	CodeConflict              Code = "conflict"
 	CodeOverCapacity          Code = "over_capacity"
 	CodeUnavailable           Code = "unavailable"
+	CodeInternal              Code = "internal"
+)
+
+// The kinds of refusal, for [errors.Is]. The [*Error] itself has the details.
+var (
+	// ErrLimited is any of the tenant's own limits: the next three, or a call too large for a rate limit.
+	ErrLimited           = errors.New("a limit refused the call")
+	ErrRateLimited       = errors.New("a rate limit is full")
+	ErrQuotaExceeded     = errors.New("a quota has no room")
+	ErrStepLimitExceeded = errors.New("the run has reached its limit")
+
+	// ErrOverCapacity is a provider with no room. The caller did nothing wrong, so it is not ErrLimited.
+	ErrOverCapacity = errors.New("the provider has no room")
+	// ErrUnavailable is a Weir that cannot decide.
+	ErrUnavailable = errors.New("the call cannot be decided")
 )
 
 // Error is a refusal, or any other answer that is not a 200.
@@ -42,14 +58,17 @@ type Error struct {
 	Message   string `json:"message"`
 	Retryable bool   `json:"retryable"`
 	TraceID   string `json:"trace_id"`
+	// Field names the input at fault, where there is one.
+	Field string `json:"field"`
 
 	// The rest is set when a limit refused.
 	Limit     string    `json:"limit"`
 	Subject   string    `json:"subject"`
-	Amount    string    `json:"amount"`
-	Used      string    `json:"used"`
-	Held      string    `json:"held"`
-	Requested string    `json:"requested"`
+	Meter     string    `json:"meter"`
+	Amount    Decimal   `json:"amount"`
+	Used      Decimal   `json:"used"`
+	Held      Decimal   `json:"held"`
+	Requested Decimal   `json:"requested"`
 	ResetsAt  time.Time `json:"resets_at"`
 }
 
@@ -60,17 +79,43 @@ func (e *Error) Error() string {
 	return fmt.Sprintf("%s: %s", e.Code, e.Message)
 }
 
-func newError(resp *http.Response, body []byte) *Error {
+// Is matches the kinds of refusal, such as [ErrLimited].
+func (e *Error) Is(kind error) bool {
+	switch e.Code {
+	case CodeRateLimited:
+		return kind == ErrLimited || kind == ErrRateLimited
+	case CodeQuotaExceeded:
+		return kind == ErrLimited || kind == ErrQuotaExceeded
+	case CodeStepLimitExceeded:
+		return kind == ErrLimited || kind == ErrStepLimitExceeded
+	case CodeRequestTooLarge:
+		return kind == ErrLimited && e.Limit != ""
+	case CodeOverCapacity:
+		return kind == ErrOverCapacity
+	case CodeUnavailable:
+		return kind == ErrUnavailable
+	}
+	return false
+}
+
+func newError(resp *http.Response, body []byte, now time.Time) *Error {
 	var envelope struct {
 		Error Error `json:"error"`
 	}
 	if json.Unmarshal(body, &envelope) != nil || envelope.Error.Code == "" {
-		envelope.Error = Error{Message: http.StatusText(resp.StatusCode)}
+		envelope.Error = Error{
+			Message: http.StatusText(resp.StatusCode),
+			Retryable: resp.StatusCode >= http.StatusInternalServerError ||
+				resp.StatusCode == http.StatusTooManyRequests || resp.StatusCode == http.StatusRequestTimeout,
+		}
 	}
 	e := &envelope.Error
 	e.Status = resp.StatusCode
-	if seconds, err := strconv.ParseUint(resp.Header.Get("Retry-After"), 10, 32); err == nil {
+	wait := resp.Header.Get("Retry-After")
+	if seconds, err := strconv.ParseUint(wait, 10, 32); err == nil {
 		e.RetryAfter = time.Duration(seconds) * time.Second
+	} else if at, err := http.ParseTime(wait); err == nil {
+		e.RetryAfter = max(at.Sub(now), 0)
 	}
 	return e
 }

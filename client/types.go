@@ -1,6 +1,19 @@
 package client
 
-import "time"
+import (
+	"encoding/json"
+	"errors"
+	"time"
+)
+
+// Priority says which calls give way when room is short.
+type Priority string
+
+// A batch call may use only a share of a rate limit, and waits for it.
+const (
+	PriorityInteractive Priority = "interactive"
+	PriorityBatch       Priority = "batch"
+)
 
 // Caller says whose limits a call counts under. Every field is optional.
 type Caller struct {
@@ -8,9 +21,8 @@ type Caller struct {
 	Team string `json:"team,omitempty"`
 	Tier string `json:"tier,omitempty"`
 	// Run names the agent run that the call is a step of.
-	Run string `json:"run,omitempty"`
-	// Priority is "interactive" or "batch".
-	Priority string `json:"priority,omitempty"`
+	Run      string   `json:"run,omitempty"`
+	Priority Priority `json:"priority,omitempty"`
 }
 
 // Usage is what a call used. The first five classes never overlap.
@@ -34,13 +46,20 @@ type Usage struct {
 type ReserveRequest struct {
 	Caller
 	Model       string `json:"model"`
-	InputTokens int64  `json:"input_tokens"`
+	InputTokens int64  `json:"input_tokens,omitempty"`
+	// Messages, written as the model's provider takes them, are counted in place of
+	// InputTokens. System (Anthropic's) and Tools are counted with them.
+	Messages json.RawMessage `json:"messages,omitempty"`
+	System   json.RawMessage `json:"system,omitempty"`
+	Tools    json.RawMessage `json:"tools,omitempty"`
 	// MaxOutputTokens of nil means the model's default.
 	MaxOutputTokens *int64           `json:"max_output_tokens,omitempty"`
 	Units           map[string]int64 `json:"units,omitempty"`
 	// TTLSeconds of zero means ten minutes.
 	TTLSeconds int `json:"ttl_seconds,omitempty"`
-	// IdempotencyKey, if set, makes a repeat return the first answer.
+	// MaxWaitSeconds is how long Weir may queue the call for room. Nil means 2, or 300 for a batch call.
+	MaxWaitSeconds *float64 `json:"max_wait_seconds,omitempty"`
+	// IdempotencyKey makes a repeat return the first answer. If empty, the client makes one for its own retries.
 	IdempotencyKey string `json:"-"`
 }
 
@@ -54,12 +73,14 @@ type Reservation struct {
 	Reserved        Reserved        `json:"reserved"`
 	Notices         []Notice        `json:"notices"`
 	Features        map[string]bool `json:"features"`
+	// Credential names the provider's credential whose capacity was taken. It is empty if the model has no provider.
+	Credential string `json:"credential"`
 }
 
 // Reserved is the size of a hold.
 type Reserved struct {
-	Tokens int64  `json:"tokens"`
-	Cost   string `json:"cost"`
+	Tokens int64   `json:"tokens"`
+	Cost   Decimal `json:"cost"`
 }
 
 // Notice warns that a quota is nearly used up. Its Message is fit to show an end user.
@@ -67,22 +88,50 @@ type Notice struct {
 	Code      string    `json:"code"`
 	Limit     string    `json:"limit"`
 	Message   string    `json:"message"`
-	Percent   float64   `json:"percent"`
-	Remaining string    `json:"remaining"`
+	Percent   int       `json:"percent"`
+	Remaining Decimal   `json:"remaining"`
 	ResetsAt  time.Time `json:"resets_at"`
 }
+
+// Format names the provider whose usage object a settle carries.
+type Format string
+
+// The formats that Weir reads.
+const (
+	FormatOpenAI    Format = "openai"
+	FormatAnthropic Format = "anthropic"
+)
 
 // SettleRequest reports what a reserved call used.
 type SettleRequest struct {
 	ID          string `json:"id"`
 	Usage       Usage  `json:"usage"`
 	ServiceTier string `json:"service_tier,omitempty"`
+	// With a Format, ProviderUsage is sent in place of Usage: the "usage" object of the provider's reply.
+	Format        Format          `json:"format,omitempty"`
+	ProviderUsage json.RawMessage `json:"-"`
+}
+
+// MarshalJSON writes whichever usage the Format calls for.
+func (r SettleRequest) MarshalJSON() ([]byte, error) {
+	type plain SettleRequest
+	switch {
+	case r.Format != "":
+		return json.Marshal(struct {
+			plain
+			Usage json.RawMessage `json:"usage"`
+		}{plain(r), r.ProviderUsage})
+	case len(r.ProviderUsage) > 0:
+		// Sending the empty Usage instead would book the call as free.
+		return nil, errors.New("ProviderUsage needs a Format")
+	}
+	return json.Marshal(plain(r))
 }
 
 // Settlement is a booked call. Duplicate means that an earlier settle booked it.
 type Settlement struct {
-	Cost      string `json:"cost"`
-	Duplicate bool   `json:"duplicate"`
+	Cost      Decimal `json:"cost"`
+	Duplicate bool    `json:"duplicate"`
 }
 
 // Reason says why a hold is released.
@@ -101,7 +150,7 @@ type ReleaseRequest struct {
 	ID     string `json:"id"`
 	Reason Reason `json:"reason"`
 	// RetryAfterSeconds passes on the wait that the provider asked for.
-	RetryAfterSeconds int `json:"retry_after_seconds,omitempty"`
+	RetryAfterSeconds float64 `json:"retry_after_seconds,omitempty"`
 }
 
 // Released confirms a release. Duplicate means that an earlier one did it.
@@ -123,17 +172,23 @@ type Extension struct {
 // ConsumeRequest is usage that is known up front. Units alone need no Model.
 type ConsumeRequest struct {
 	Caller
-	Model string `json:"model,omitempty"`
-	Usage Usage  `json:"usage"`
-	// IdempotencyKey, if set, makes a repeat return the first answer.
+	Model       string `json:"model,omitempty"`
+	Usage       Usage  `json:"usage"`
+	ServiceTier string `json:"service_tier,omitempty"`
+	// IdempotencyKey makes a repeat return the first answer. If empty, the client makes one for its own retries.
 	IdempotencyKey string `json:"-"`
 }
 
 // Consumption is usage that was admitted and booked.
 type Consumption struct {
-	Cost     string          `json:"cost"`
+	Cost     Decimal         `json:"cost"`
 	Notices  []Notice        `json:"notices"`
 	Features map[string]bool `json:"features"`
+}
+
+// QuotaRequest says whose limits to read. With no field set, they are the key's own.
+type QuotaRequest struct {
+	User, Team, Tier, Run string
 }
 
 // Quota is what a user has left.
@@ -146,8 +201,11 @@ type Quota struct {
 // LimitStatus is one limit of a Quota. ResetsAt is zero when it never resets.
 type LimitStatus struct {
 	Name      string    `json:"name"`
+	Subject   string    `json:"subject"`
 	Meter     string    `json:"meter"`
-	Amount    string    `json:"amount"`
-	Remaining string    `json:"remaining"`
+	Amount    Decimal   `json:"amount"`
+	Used      Decimal   `json:"used"`
+	Held      Decimal   `json:"held"`
+	Remaining Decimal   `json:"remaining"`
 	ResetsAt  time.Time `json:"resets_at"`
 }

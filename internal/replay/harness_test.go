@@ -60,7 +60,7 @@ func (p *peer) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		_ = json.NewDecoder(r.Body).Decode(&req)
 		p.settles = append(p.settles, req.Usage)
 		cost := money.Amount(req.Usage.InputTokens*2_000 + req.Usage.OutputTokens*10_000)
-		_ = json.NewEncoder(w).Encode(client.Settlement{Cost: cost.String()})
+		_ = json.NewEncoder(w).Encode(client.Settlement{Cost: client.Decimal(cost.String())})
 	default:
 		http.NotFound(w, r)
 	}

@@ -14,14 +14,18 @@ import (
 )
 
 const (
-	dialTimeout    = 5 * time.Second
-	requestTimeout = 15 * time.Second
+	dialTimeout     = 5 * time.Second
+	requestTimeout  = 15 * time.Second
+	reserveAttempts = 3
 )
 
 // node is one address of Weir.
 type node struct {
 	url string // fit to print
+	// api sends once, since a settle is tried again on another node.
 	api *client.Client
+	// reserver repeats a reserve whose answer was lost, but never waits out a refusal: those are the result.
+	reserver *client.Client
 }
 
 func newTransport(concurrency int) *http.Transport {
@@ -51,7 +55,8 @@ func newNodes(urls []string, key string, transport *http.Transport) ([]node, err
 			return nil, errors.New("--url must be an address such as http://127.0.0.1:8080, starting with http:// or https://")
 		}
 		u.Path = strings.TrimSuffix(strings.TrimRight(u.Path, "/"), "/v1") // as an SDK's base URL has it
-		nodes = append(nodes, node{url: u.Redacted(), api: client.New(u.String(), key, httpClient)})
+		api := client.New(u.String(), key, httpClient).WithRetry(client.Retry{})
+		nodes = append(nodes, node{url: u.Redacted(), api: api, reserver: api.WithRetry(client.Retry{Attempts: reserveAttempts})})
 	}
 	if len(nodes) == 0 {
 		return nil, errors.New("--url is empty")
@@ -61,7 +66,7 @@ func newNodes(urls []string, key string, transport *http.Transport) ([]node, err
 
 // probe finds a mistyped address or key before any node has booked anything.
 func (n node) probe(ctx context.Context) error {
-	_, err := n.api.Quota(ctx, "")
+	_, err := n.api.Quota(ctx, client.QuotaRequest{})
 	if answer, ok := errors.AsType[*client.Error](err); ok && answer.Code != "" &&
 		answer.Code != client.CodeUnauthorized && answer.Code != client.CodeNotFound {
 		return nil // Weir is there and knows the key; what else it says is about this request

@@ -87,7 +87,7 @@ func (s sender) send(ctx context.Context, caller int, c call) error {
 	node := s.nodes[caller%len(s.nodes)]
 	outputCap := cmp.Or(s.opts.MaxOutputTokens, c.output, 1)
 	asked := s.clock.now()
-	hold, err := node.api.Reserve(ctx, client.ReserveRequest{
+	hold, err := node.reserver.Reserve(ctx, client.ReserveRequest{
 		Caller:          client.Caller{User: c.user, Team: c.team},
 		Model:           c.model,
 		InputTokens:     c.input,
@@ -126,7 +126,7 @@ func (s sender) settle(ctx context.Context, caller int, request client.SettleReq
 		node := s.nodes[(caller+try)%len(s.nodes)]
 		settled, err := node.api.Settle(ctx, request)
 		if err == nil {
-			cost, err := money.Parse(settled.Cost)
+			cost, err := money.Parse(string(settled.Cost))
 			if err != nil {
 				return 0, fmt.Errorf("%s answered with the cost %q: %w", node.url, settled.Cost, err)
 			}

@@ -93,6 +93,27 @@ func TestAnUnknownModelStopsAtOnce(t *testing.T) {
 	}
 }
 
+func TestAReserveIsRepeatedAfterAFailureButNotAfterARefusal(t *testing.T) {
+	p := newPeer(t)
+	p.before = func(w http.ResponseWriter, path string, n int) bool {
+		switch {
+		case path != "/v1/reserve", n == 2:
+			return false
+		case n == 1:
+			w.WriteHeader(http.StatusBadGateway)
+		default:
+			w.Header().Set("Retry-After", "1")
+			w.WriteHeader(http.StatusTooManyRequests)
+			_, _ = w.Write([]byte(`{"error":{"code":"rate_limited","retryable":true}}`))
+		}
+		return true
+	}
+	got, err := replayJSON[summary](t.Context(), t, p.options(), unitCalls(2))
+	if err != nil || got.Admitted != 1 || got.Refused != 1 || p.seen["/v1/reserve"] != 3 {
+		t.Errorf("got %+v, %v after %v", got, err, p.seen)
+	}
+}
+
 func TestAFailedSettleIsRetriedOnAnotherNode(t *testing.T) {
 	dying, healthy := newPeer(t), newPeer(t)
 	dying.before = func(_ http.ResponseWriter, path string, _ int) bool {

@@ -1,0 +1,20 @@
+package client_test
+
+import (
+	"go/build"
+	"testing"
+)
+
+func TestImportsOnlyTheStandardLibrary(t *testing.T) {
+	everyFile := build.Default
+	everyFile.UseAllFiles = true
+	pkg, err := everyFile.ImportDir(".", 0)
+	if err != nil || len(pkg.Imports) == 0 {
+		t.Fatalf("read the imports %v: %v", pkg.Imports, err)
+	}
+	for _, path := range pkg.Imports {
+		if imported, err := build.Import(path, ".", build.FindOnly); err != nil || !imported.Goroot {
+			t.Errorf("%s is not in the standard library", path)
+		}
+	}
+}
