@@ -77,6 +77,8 @@ func AmountsOf(input, output int64) Amounts { return Amounts{1, input + output, 
 // noLimit stands in Amounts for a figure that is not known.
 const noLimit = -1
 
+func unlimited() Amounts { return Amounts{noLimit, noLimit, noLimit, noLimit} }
+
 func amountsIn(c policy.Capacity) (amounts Amounts) {
 	for i, figure := range [...]*int64{c.RPM, c.TPM, c.InputTPM, c.OutputTPM} {
 		if amounts[i] = noLimit; figure != nil {
@@ -199,7 +201,7 @@ func (s *Service) Correct(target Target, lease Lease, used Amounts) {
 	for i := range used {
 		used[i] -= lease.Took[i]
 	}
-	s.pool(target).tell(target, news{Credential: lease.Credential, More: used, Left: amountsIn(policy.Capacity{}), Class: classOf(lease.Batch)})
+	s.pool(target).tell(target, news{Credential: lease.Credential, More: used, Left: unlimited(), Class: classOf(lease.Batch)})
 }
 
 // Observe takes in what a provider's headers said of a credential, in answer to a call that was sent so long ago. It does not wait.
@@ -210,7 +212,7 @@ func (s *Service) Observe(target Target, credential string, limit, left policy.C
 	p := s.pool(target)
 	p.learn(credential, amountsIn(limit))
 	if p.isPaced(target) {
-		p.tell(target, news{Credential: credential, Left: amountsIn(left), AgeMS: age.Milliseconds(), Class: interactive})
+		p.tell(target, news{Credential: credential, Left: amountsIn(left), AgeMS: age.Milliseconds(), Class: interactive, fromHeaders: limit != policy.Capacity{}})
 	}
 }
 

@@ -80,30 +80,17 @@ func (p *pool) learn(credential string, limit Amounts) {
 			limit[i] = noLimit
 		}
 	}
-	if limit != (Amounts{noLimit, noLimit, noLimit, noLimit}) {
+	if limit != unlimited() {
 		p.learned[credential] = limit
 	}
-}
-
-// limitOf is the lower of what the operator and the provider say. The lock must be held.
-func (p *pool) limitOf(target Target, i int) Amounts {
-	credential := &target.Provider.Credentials[i]
-	limit := amountsIn(credential.CapacityFor(target.Model))
-	if learned, ok := p.learned[credential.Name]; ok {
-		for k, figure := range learned {
-			if figure != noLimit && (limit[k] == noLimit || figure < limit[k]) {
-				limit[k] = figure
-			}
-		}
-	}
-	return limit
 }
 
 func (p *pool) isPaced(target Target) bool {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	for i := range target.Provider.Credentials {
-		if p.limitOf(target, i) != (Amounts{noLimit, noLimit, noLimit, noLimit}) {
+		c := &target.Provider.Credentials[i]
+		if _, learned := p.learned[c.Name]; learned || amountsIn(c.CapacityFor(target.Model)) != unlimited() {
 			return true
 		}
 	}
@@ -173,7 +160,7 @@ func (p *pool) leave(w *waiter, gone bool) {
 }
 
 func (p *pool) giveBack(lease Lease) {
-	back := news{Credential: lease.Credential, Class: classOf(lease.Batch), Left: Amounts{noLimit, noLimit, noLimit, noLimit}}
+	back := news{Credential: lease.Credential, Class: classOf(lease.Batch), Left: unlimited()}
 	for i, took := range lease.Took {
 		back.More[i] = -took
 	}

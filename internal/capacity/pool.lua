@@ -24,11 +24,17 @@ for _, c in ipairs(credentials) do
   local saved = call('HGET', STATE, 'b' .. c.name)
   saved = saved and cmsgpack.unpack(saved) or { {}, {} }
   c.used, c.since = saved[1], saved[2]
-  for k = 1, 4 do c.limit[k + 4] = c.limit[k] < 0 and -1 or math.ceil(c.limit[k] * step.share / 100) end
+  -- All nodes go by the limits that any of them was told last.
+  c.learned = c.just_learned and c.learned or saved[3] or c.learned
+  for k = 1, 4 do
+    if c.learned[k] > 0 and (c.limit[k] < 0 or c.learned[k] < c.limit[k]) then c.limit[k] = c.learned[k] end
+    c.limit[k + 4] = c.limit[k] < 0 and -1 or math.ceil(c.limit[k] * step.share / 100)
+  end
   for k = 1, 8 do
-    local since = c.since[k] or now
-    c.used[k] = c.limit[k] > 0 and max((c.used[k] or 0) - max(now - since, 0) * c.limit[k] / MINUTE, 0) or 0
-    c.since[k] = max(since, now)
+    c.used[k], c.since[k] = c.used[k] or 0, c.since[k] or now
+    if c.limit[k] > 0 then
+      c.used[k], c.since[k] = max(c.used[k] - max(now - c.since[k], 0) * c.limit[k] / MINUTE, 0), max(c.since[k], now)
+    end
   end
 end
 
@@ -212,7 +218,7 @@ end
 local next_room = serve(INTERACTIVE) or serve(BATCH)
 if fresh then let_go() end
 
-for _, c in ipairs(credentials) do call('HSET', STATE, 'b' .. c.name, cmsgpack.pack({ c.used, c.since })) end
+for _, c in ipairs(credentials) do call('HSET', STATE, 'b' .. c.name, cmsgpack.pack({ c.used, c.since, max(unpack(c.learned)) > 0 and c.learned or nil })) end
 for _, key in ipairs({ STATE, CALLS, LINE, STATS, TURNS[1], TURNS[2] }) do call('PEXPIRE', key, LIFE) end
 local used = {}
 for i, c in ipairs(credentials) do used[i] = c.used end

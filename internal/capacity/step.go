@@ -36,9 +36,12 @@ type step struct {
 }
 
 type member struct {
-	Name   string  `json:"name"`
-	Limit  Amounts `json:"limit"`
-	RestMS int64   `json:"rest"`
+	Name string `json:"name"`
+	// Limit is what the operator has set, and Learned what the provider's headers said. The lower one holds.
+	Limit       Amounts `json:"limit"`
+	Learned     Amounts `json:"learned"`
+	JustLearned bool    `json:"just_learned"`
+	RestMS      int64   `json:"rest"`
 }
 
 type joiner struct {
@@ -59,6 +62,8 @@ type news struct {
 	More       Amounts `json:"more"`
 	Left       Amounts `json:"left"`
 	AgeMS      int64   `json:"age"`
+
+	fromHeaders bool
 }
 
 type verdict struct {
@@ -103,7 +108,14 @@ func (p *pool) describe(st *step, target Target) {
 	}
 	for i := range target.Provider.Credentials {
 		c := &target.Provider.Credentials[i]
-		st.Credentials = append(st.Credentials, member{c.Name, p.limitOf(target, i), (p.s.restLeft(target, c) + time.Millisecond - 1).Milliseconds()})
+		learned, known := p.learned[c.Name]
+		if !known {
+			learned = unlimited()
+		}
+		st.Credentials = append(st.Credentials, member{
+			Name: c.Name, Limit: amountsIn(c.CapacityFor(target.Model)), Learned: learned, RestMS: (p.s.restLeft(target, c) + time.Millisecond - 1).Milliseconds(),
+			JustLearned: slices.ContainsFunc(st.News, func(n news) bool { return n.fromHeaders && n.Credential == c.Name }),
+		})
 	}
 }
 
