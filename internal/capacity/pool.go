@@ -113,7 +113,11 @@ func (p *pool) tell(target Target, n news) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if len(p.next.News) < maxOfPool {
-		p.target, p.next.News = target, append(p.next.News, n)
+		p.next.News = append(p.next.News, n)
+	}
+	// A call that ends may have begun before the provider was edited. Those who wait know better.
+	if len(p.waiters) == 0 {
+		p.target = target
 	}
 	p.stir()
 }
