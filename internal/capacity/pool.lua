@@ -52,10 +52,10 @@ local function use_all(c, amounts, class)
 end
 
 -- A call that is larger than a bucket takes all of it.
-local function need_of(c, waiting)
+local function need_of(c, waiting, class)
   local need = {}
   for k = 1, 4 do
-    local most = c.limit[waiting.class == BATCH and k + 4 or k]
+    local most = c.limit[class == BATCH and k + 4 or k]
     need[k] = most < 0 and waiting.need[k] or min(waiting.need[k], most)
   end
   return need
@@ -63,7 +63,7 @@ end
 
 -- Returns how long until the call fits; how long for certain, since settled calls give tokens back; and how many like it fit now.
 local function outlook(c, waiting)
-  local need, wait, certain, room = need_of(c, waiting), c.rest, c.rest, math.huge
+  local need, wait, certain, room = need_of(c, waiting, waiting.class), c.rest, c.rest, math.huge
   for k = 1, waiting.class == BATCH and 8 or 4 do
     local kind = (k - 1) % 4 + 1
     -- Batch calls leave the rest of each bucket to the others.
@@ -101,7 +101,8 @@ local function answer(waiting, verdict)
 end
 
 local function grant(waiting, c)
-  local need = need_of(c, waiting)
+  -- The provider counts all of a batch call that is larger than the share.
+  local need = need_of(c, waiting, INTERACTIVE)
   use_all(c, need, waiting.class)
   answer(waiting, { credential = c.name, took = need })
   call('HINCRBY', STATS, 'tokens:' .. waiting.tenant, waiting.need[2])
