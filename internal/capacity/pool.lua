@@ -10,6 +10,8 @@ local LAG = 500
 -- A node that has not been heard for this long is gone, and so are its calls.
 local SILENCE = 3000
 local INTERACTIVE, BATCH = 1, 2
+-- A step serves so many calls of a class, and looks past so many that wait for other credentials.
+local MOST_SERVED, MOST_PASSED = 500, 8
 
 local now = step.now
 if now == 0 then
@@ -82,13 +84,23 @@ local function outlook(c, waiting)
   return wait, certain, room
 end
 
+-- The credentials that a call is waiting for. Those behind it may have only the others.
+local claimed, unclaimed = {}, #credentials
+
+local function claim(waiting)
+  for _, name in ipairs(waiting.order) do
+    if by_name[name] and not claimed[name] then claimed[name], unclaimed = true, unclaimed - 1 end
+  end
+end
+
 local function choose(waiting)
   local best, most_room, soonest, surely = nil, -1, math.huge, math.huge
   for _, name in ipairs(waiting.order) do
     if by_name[name] then
       local wait, certain, room = outlook(by_name[name], waiting)
-      if wait <= 0 and waiting.sticks then return by_name[name] end
-      if wait <= 0 and room > most_room then best, most_room = by_name[name], room end
+      local fits = wait <= 0 and not claimed[name]
+      if fits and waiting.sticks then return by_name[name] end
+      if fits and room > most_room then best, most_room = by_name[name], room end
       soonest, surely = min(soonest, wait), min(surely, certain)
     end
   end
@@ -118,9 +130,9 @@ end
 -- Each tenant has a line of its own, in the order of arrival.
 local function line_of(class, tenant) return class .. ':' .. tenant .. ':' end
 
-local function first_in_line(class, tenant)
+local function in_line(class, tenant, position)
   local line = line_of(class, tenant)
-  local place = call('ZRANGEBYLEX', LINE, '[' .. line, '(' .. line .. '~', 'LIMIT', 0, 1)[1]
+  local place = call('ZRANGEBYLEX', LINE, '[' .. line, '(' .. line .. '~', 'LIMIT', position, 1)[1]
   return place and cjson.decode(call('HGET', CALLS, string.sub(place, #line + 17)))
 end
 
@@ -141,15 +153,19 @@ local function enqueue(waiting)
   call('ZADD', TURNS[waiting.class], 'NX', max(tonumber(scores[1]) or 0, tonumber(scores[2]) or 0), waiting.tenant)
 end
 
--- Serves one class. The first call that does not fit holds up the rest, so a large one is never passed for good.
--- Returns how long that call has to wait, if there is one.
+-- Serves one class. A call that does not fit claims its credentials, so a large one is never passed for good.
+-- Returns how long until one of the calls that are left may fit.
 local function serve(class)
-  for _ = 1, 500 do
-    local turn = call('ZRANGE', TURNS[class], 0, 0, 'WITHSCORES')
+  local pause, rank, passed, passes = MINUTE, 0, {}, 0
+  for _ = 1, MOST_SERVED do
+    if unclaimed == 0 or passes == MOST_PASSED then return pause end
+    local turn = call('ZRANGE', TURNS[class], rank, rank, 'WITHSCORES')
     local tenant, score = turn[1], tonumber(turn[2])
-    if not tenant then return nil end
-    local waiting = first_in_line(class, tenant)
-    if not waiting then
+    if not tenant then return pause end
+    local waiting = in_line(class, tenant, passed[tenant] or 0)
+    if not waiting and passed[tenant] then
+      rank = rank + 1
+    elseif not waiting then
       call('ZREM', TURNS[class], tenant)
       call('HSET', STATE, 'v' .. line_of(class, tenant), score)
     elseif now - (tonumber(call('HGET', STATE, 'n' .. waiting.node)) or 0) > SILENCE then
@@ -157,17 +173,23 @@ local function serve(class)
       answer(waiting, { again = true })
     else
       local c, soonest, surely = choose(waiting)
-      if not c and now + surely <= waiting.deadline then return soonest end
-      remove(waiting)
       if c then
+        remove(waiting)
         grant(waiting, c)
-        call('HSET', STATE, 'v' .. class, score)
+        if rank == 0 then call('HSET', STATE, 'v' .. class, score) end
         call('ZINCRBY', TURNS[class], max(waiting.need[2], 1) / waiting.weight, tenant)
-      else
+      elseif now + surely > waiting.deadline then
+        remove(waiting)
         turn_away(waiting, soonest)
+      else
+        claim(waiting)
+        passed[tenant], passes = (passed[tenant] or 0) + 1, passes + 1
+        if soonest > 0 then pause = min(pause, soonest) end
       end
     end
   end
+  -- There is more to do than one step should, and batch calls must not get ahead meanwhile.
+  unclaimed = 0
   return 0
 end
 
@@ -216,11 +238,12 @@ if fresh then
   call('HSET', STATE, 's' .. step.node, step.number)
   take_in()
 end
-local next_room = serve(INTERACTIVE) or serve(BATCH)
+local next_room = serve(INTERACTIVE)
+next_room = min(next_room, serve(BATCH))
 if fresh then let_go() end
 
 for _, c in ipairs(credentials) do call('HSET', STATE, 'b' .. c.name, cmsgpack.pack({ c.used, c.since, max(unpack(c.learned)) > 0 and c.learned or nil })) end
 for _, key in ipairs({ STATE, CALLS, LINE, STATS, TURNS[1], TURNS[2] }) do call('PEXPIRE', key, LIFE) end
 local used = {}
 for i, c in ipairs(credentials) do used[i] = c.used end
-return { math.ceil(min(next_room or 0, MINUTE)), call('HGETALL', MAILBOXES .. step.node), step.show and cjson.encode(used) or '', last }
+return { math.ceil(next_room), call('HGETALL', MAILBOXES .. step.node), step.show and cjson.encode(used) or '', last }
