@@ -186,7 +186,7 @@ func (s *Service) candidates(ask *Ask) []string {
 
 func (s *Service) firstAwake(target Target, order []string) string {
 	for _, name := range order {
-		if s.restLeft(target, target.Credential(name)) == 0 {
+		if !s.isResting(target, name) {
 			return name
 		}
 	}

@@ -93,6 +93,10 @@ func (s *Service) restLeft(target Target, c *policy.Credential) time.Duration {
 	return s.left(restID{target.Provider.Name, c.Name, target.Upstream, true}, c)
 }
 
+func (s *Service) isResting(target Target, credential string) bool {
+	return s.restLeft(target, target.Credential(credential)) > 0
+}
+
 func (s *Service) isFailing(target Target, c *policy.Credential) bool {
 	return s.left(restID{target.Provider.Name, c.Name, "", false}, c)+s.left(restID{target.Provider.Name, c.Name, target.Upstream, false}, c) > 0
 }

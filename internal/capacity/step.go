@@ -197,6 +197,11 @@ func (p *pool) hear(st *step, out outcome) {
 			p.finish(w, Lease{}, OverCapacity(w.ask.Model, 0))
 		case v.Refused || v.Again:
 			p.finish(w, Lease{}, OverCapacity(w.ask.Model, max(time.Duration(v.WaitMS)*time.Millisecond, time.Second)))
+		case !w.gone && p.s.isResting(w.ask.Target, v.Credential):
+			// The node that served it had not heard of the rest yet.
+			p.giveBack(Lease{v.Credential, v.Took, w.ask.Batch})
+			delete(p.waiters, id)
+			p.enter(w)
 		default:
 			p.finish(w, Lease{v.Credential, v.Took, w.ask.Batch}, nil)
 		}
