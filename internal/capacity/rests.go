@@ -44,10 +44,11 @@ type storedRest struct {
 type restID struct {
 	provider, credential, upstream string
 	throttled                      bool
+	fingerprint                    string
 }
 
-func (r *Rest) id() restID {
-	return restID{r.Provider, r.Credential, r.Model, r.Reason == provider.Throttled}
+func (r *storedRest) id() restID {
+	return restID{r.Provider, r.Credential, r.Model, r.Reason == provider.Throttled, r.Fingerprint}
 }
 
 // rests is this node's copy. It is nearly always empty, and is replaced rather than changed.
@@ -82,15 +83,17 @@ func fingerprint(c *policy.Credential) string {
 	return hex.EncodeToString(hash[:4])
 }
 
-func (s *Service) left(id restID, c *policy.Credential) time.Duration {
-	if rest, ok := s.rests.current()[id]; ok && rest.Fingerprint == fingerprint(c) {
-		return max(rest.Until.Sub(s.Now()), 0)
+func (s *Service) left(target Target, c *policy.Credential, upstream string, throttled bool) time.Duration {
+	if all := s.rests.current(); len(all) > 0 {
+		if rest, ok := all[restID{target.Provider.Name, c.Name, upstream, throttled, fingerprint(c)}]; ok {
+			return max(rest.Until.Sub(s.Now()), 0)
+		}
 	}
 	return 0
 }
 
 func (s *Service) restLeft(target Target, c *policy.Credential) time.Duration {
-	return s.left(restID{target.Provider.Name, c.Name, target.Upstream, true}, c)
+	return s.left(target, c, target.Upstream, true)
 }
 
 func (s *Service) isResting(target Target, credential string) bool {
@@ -98,7 +101,7 @@ func (s *Service) isResting(target Target, credential string) bool {
 }
 
 func (s *Service) isFailing(target Target, c *policy.Credential) bool {
-	return s.left(restID{target.Provider.Name, c.Name, "", false}, c)+s.left(restID{target.Provider.Name, c.Name, target.Upstream, false}, c) > 0
+	return s.left(target, c, "", false)+s.left(target, c, target.Upstream, false) > 0
 }
 
 // Spare tells every node how a credential failed. wait is what a provider that throttled it asked for, or 0.
@@ -153,7 +156,10 @@ func (s *Service) Run(ctx context.Context) {
 	defer ticker.Stop()
 	for _ = s.Sync(ctx); ; {
 		select {
-		case message := <-messages:
+		case message, open := <-messages:
+			if !open {
+				return
+			}
 			s.hearOf(message.Payload)
 		case <-ticker.C:
 			_ = s.Sync(ctx) // Enforcement reports that Redis is down.
