@@ -158,6 +158,7 @@ func (f *Flight) stopExtending() bool {
 func (f *Flight) Waive() {
 	f.stopExtending()
 	s, t, held := f.s, f.tenant, &f.ticket
+	s.capacity.Correct(f.ask.Target, f.lease, unused(NotSent))
 	waived, freed := s.limiter.Waive(t.ID, held.ID), s.limiter.FreeKey(t.ID, held.ID, held.IdempotencyKey)
 	_ = fault.First(waived(), freed()) // Without Redis there is no hold.
 	if _, err := s.release(t, nil, held.Call, NotSent, "weir"); err != nil {
