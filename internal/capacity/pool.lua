@@ -40,6 +40,15 @@ for _, c in ipairs(credentials) do
   end
 end
 
+if step.show then
+  local shown, queued = {}, call('HMGET', STATE, 'q' .. INTERACTIVE, 'q' .. BATCH)
+  for i, c in ipairs(credentials) do
+    shown[i] = { limit = { unpack(c.limit, 1, 4) }, used = {} }
+    for k = 1, 4 do shown[i].used[k] = math.ceil(c.used[k]) end
+  end
+  return { 0, {}, cjson.encode({ credentials = shown, waiting = { tonumber(queued[1]) or 0, tonumber(queued[2]) or 0 } }), 0 }
+end
+
 local function use(c, k, amount)
   if c.limit[k] <= 0 then return end
   if c.used[k] == 0 and amount > 0 then c.since[k] = now + LAG end
@@ -244,6 +253,4 @@ if fresh then let_go() end
 
 for _, c in ipairs(credentials) do call('HSET', STATE, 'b' .. c.name, cmsgpack.pack({ c.used, c.since, max(unpack(c.learned)) > 0 and c.learned or nil })) end
 for _, key in ipairs({ STATE, CALLS, LINE, STATS, TURNS[1], TURNS[2] }) do call('PEXPIRE', key, LIFE) end
-local used = {}
-for i, c in ipairs(credentials) do used[i] = c.used end
-return { math.ceil(next_room), call('HGETALL', MAILBOXES .. step.node), step.show and cjson.encode(used) or '', last }
+return { math.ceil(next_room), call('HGETALL', MAILBOXES .. step.node), '', last }

@@ -31,7 +31,7 @@ type step struct {
 	News        []news   `json:"news"`
 	// Heard are the answers that this node has read.
 	Heard []string `json:"heard"`
-	// Show asks how full the buckets are.
+	// Show asks for a snapshot, and changes nothing.
 	Show bool `json:"show"`
 }
 
@@ -79,7 +79,8 @@ type verdict struct {
 type outcome struct {
 	pause    time.Duration
 	verdicts map[string]verdict
-	used     string
+	// shown is a snapshot, as JSON.
+	shown string
 	// forgot is set when Redis had not heard of this node.
 	forgot bool
 }
@@ -135,7 +136,7 @@ func (p *pool) send(st *step) (out outcome, err error) {
 	pause, _ := reply[0].(int64)
 	mail, _ := reply[1].([]any)
 	out = outcome{pause: time.Duration(pause) * time.Millisecond, verdicts: make(map[string]verdict, len(mail)/2)}
-	out.used, _ = reply[2].(string)
+	out.shown, _ = reply[2].(string)
 	out.forgot = reply[3] == int64(0)
 	for i := 0; i+1 < len(mail); i += 2 {
 		var v verdict

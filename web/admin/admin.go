@@ -11,6 +11,7 @@ import (
 	"github.com/weir/weir/internal/account"
 	"github.com/weir/weir/internal/alert"
 	"github.com/weir/weir/internal/audit"
+	"github.com/weir/weir/internal/capacity"
 	"github.com/weir/weir/internal/enforce"
 	"github.com/weir/weir/internal/health"
 	"github.com/weir/weir/internal/jobs"
@@ -29,6 +30,7 @@ type Deps struct {
 	Reports       *report.Reports
 	Refusals      *refusal.Log
 	Enforce       *enforce.Service
+	Capacity      *capacity.Service
 	Alerts        *alert.Service
 	Notify        *notify.Service
 	Accounts      *account.Service
@@ -56,6 +58,7 @@ func Mount(e *echo.Echo, deps Deps) {
 	s.operatorRoute(http.MethodGet, "/audit", s.allAudit)
 	s.operatorRoute(http.MethodGet, "/spend", s.tenantsSpend)
 	s.operatorRoute(http.MethodGet, "/health", s.health)
+	s.operatorRoute(http.MethodGet, "/capacity", s.showCapacity)
 	s.jobRoutes()
 	s.correctionRoutes()
 

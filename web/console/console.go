@@ -15,6 +15,7 @@ import (
 	"github.com/weir/weir/internal/alert"
 	"github.com/weir/weir/internal/audit"
 	"github.com/weir/weir/internal/calendar"
+	"github.com/weir/weir/internal/capacity"
 	"github.com/weir/weir/internal/enforce"
 	"github.com/weir/weir/internal/fault"
 	"github.com/weir/weir/internal/health"
@@ -34,6 +35,7 @@ type Deps struct {
 	Policy   *policy.Store
 	Reports  *report.Reports
 	Enforce  *enforce.Service
+	Capacity *capacity.Service
 	Refusals *refusal.Log
 	Audit    *audit.Log
 	Alerts   *alert.Service

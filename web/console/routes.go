@@ -30,7 +30,7 @@ func (s *console) routes() []route {
 
 		s.memberRoutes(), s.linkRoutes(), s.accountRoutes(), s.auditRoutes(), s.settingsRoutes(),
 
-		s.operatorRoutes(), s.modelRoutes(), s.providerRoutes(), s.jobRoutes(), s.correctionRoutes(),
+		s.operatorRoutes(), s.modelRoutes(), s.providerRoutes(), s.capacityRoutes(), s.jobRoutes(), s.correctionRoutes(),
 	)
 }
 

@@ -118,12 +118,12 @@ func Open(ctx context.Context, config Config) (*Node, error) {
 		Log: config.Log, Metrics: metrics, Gateway: n.gateway, Example: config.Example,
 		Admin: admin.Deps{
 			OperatorToken: config.OperatorToken, Policy: n.Policy, Audit: auditLog,
-			Reports: n.Reports, Refusals: n.Refusals, Enforce: n.Enforce, Alerts: n.Alerts, Notify: n.Notify, Jobs: n.Jobs,
+			Reports: n.Reports, Refusals: n.Refusals, Enforce: n.Enforce, Alerts: n.Alerts, Notify: n.Notify, Jobs: n.Jobs, Capacity: n.Capacity,
 			Accounts: n.Accounts, Health: checker, PublicURL: config.PublicURL, Now: now,
 		},
 		Console: console.Deps{
 			Accounts: n.Accounts, Policy: n.Policy, Reports: n.Reports, Enforce: n.Enforce, Refusals: n.Refusals, Audit: auditLog,
-			Alerts: n.Alerts, Notify: n.Notify, Inbox: config.Inbox, Jobs: n.Jobs,
+			Alerts: n.Alerts, Notify: n.Notify, Inbox: config.Inbox, Jobs: n.Jobs, Capacity: n.Capacity,
 			Health: checker, PublicURL: config.PublicURL, Now: now,
 		},
 	})
