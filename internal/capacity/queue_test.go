@@ -93,6 +93,22 @@ func TestRoomGrantedAsTheCallerLeavesIsGivenBack(t *testing.T) {
 	r.granted(r.a, 6000)
 }
 
+func TestADeadNodesCallsDoNotHoldUpTheQueue(t *testing.T) {
+	r := start(t, tpm("main", 6000))
+	r.granted(r.a, 5000)
+	p, last := r.a.pool(r.target), step{Number: 1, Joining: []joiner{
+		{ID: "lost", Tenant: "1", Weight: 1, Class: interactive, Need: AmountsOf(6000, 0), Order: []string{"main"}, PatienceMS: time.Hour.Milliseconds()},
+	}}
+	p.describe(&last, r.target)
+	last.Node = "dead"
+	if _, err := p.send(&last); err != nil {
+		t.Fatal(err)
+	}
+	r.refused(r.b, 100)
+	r.pass(4 * time.Second)
+	r.granted(r.b, 100)
+}
+
 func TestAQueueThatRedisHasLostIsFormedAgain(t *testing.T) {
 	r := start(t, tpm("main", 6000))
 	r.granted(r.a, 6000)
