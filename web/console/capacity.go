@@ -77,7 +77,7 @@ func oversoldWarning(all []capacity.Oversold) string {
 	}
 	var cases []string
 	for _, o := range all[:min(len(all), oversoldShown)] {
-		cases = append(cases, fmt.Sprintf("%s %s a minute on %s against %s", ui.Count(o.Allowed).Short, meterWords(o.Meter), o.Model, ui.Count(o.Given).Short))
+		cases = append(cases, fmt.Sprintf("%s %s a minute on %s, which has %s", ui.Count(o.Allowed).Short, meterWords(o.Meter), o.Model, ui.Count(o.Given).Short))
 	}
 	if more := len(all) - oversoldShown; more > 0 {
 		cases = append(cases, fmt.Sprintf("and %d more", more))

@@ -36,7 +36,7 @@ func TestTheCapacityPage(t *testing.T) {
 	s.strainCapacity()
 	for _, path := range []string{capacityPage, capacityPage + "/live"} {
 		v.get(path).is(http.StatusOK).lacks("capacity is known yet").shows(
-			"400K tokens a minute on busy against 250K", "Throttled", "40 seconds", `href="/t/large"`, "90%", "20,000", "west: 100 requests, 50,000 tokens")
+			"400K tokens a minute on busy, which has 250K", "Throttled", "40 seconds", `href="/t/large"`, "90%", "20,000", "west: 100 requests, 50,000 tokens")
 	}
 }
 
