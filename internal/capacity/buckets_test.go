@@ -108,6 +108,10 @@ func TestAnOldCallsSettlementDoesNotUndoAnEdit(t *testing.T) {
 	r.granted(r.a, 1000)
 	call := r.queue(r.a, r.ask(500, only("west")))
 	r.a.Correct(old, lease, AmountsOf(900, 0))
-	r.pass(0)
+	// The call that brings on the step must not bring the new settings with it.
+	call.pool.mu.Lock()
+	inUse := call.pool.target
+	call.pool.mu.Unlock()
+	<-call.pool.join(r.ask(0, func(ask *Ask) { ask.Target = inUse }), nil).done
 	equal(t, "whether the call is over", call.isOver(), false)
 }
