@@ -11,8 +11,6 @@ import (
 	"github.com/weir/weir/views/ui"
 )
 
-const uploadPrefix = "uploads."
-
 var uploadLabels = map[string]string{
 	"max_file_bytes": "Bytes in a file", "max_extracted_bytes": "Bytes once unpacked", "max_ratio": "Compression ratio", "max_entries": "Entries in an archive",
 	"max_depth": "Depth of archives", "max_pages": "Pages in a PDF", "max_pixels": "Pixels in an image", "timeout_seconds": "Seconds to inspect a file",
@@ -20,7 +18,7 @@ var uploadLabels = map[string]string{
 
 func uploadFields() (fields []views.TierField) {
 	for _, c := range new(policy.UploadCaps).All() {
-		fields = append(fields, views.TierField{Name: uploadPrefix + c.Name, Label: uploadLabels[c.Name], Placeholder: ui.Count(c.Default).Exact})
+		fields = append(fields, views.TierField{Name: c.Name, Label: uploadLabels[c.Name], Placeholder: ui.Count(c.Default).Exact})
 	}
 	return fields
 }
@@ -37,7 +35,7 @@ func showCaps(tier policy.Tier, fields url.Values) []ui.Option {
 	for _, c := range tier.Uploads.All() {
 		value := ui.Count(*cmp.Or(*c.Value, &c.Default)).Exact
 		if settings = append(settings, ui.Option{Label: uploadLabels[c.Name], Value: value}); *c.Value != nil {
-			fields.Set(uploadPrefix+c.Name, value)
+			fields.Set(c.Name, value)
 		}
 	}
 	return settings
@@ -49,7 +47,7 @@ func applyCaps(v *visit, tier *policy.Tier) (err error) {
 		tier.ContextOverflow, tier.SummaryModel = policy.Overflow(v.typed("context_overflow")), v.typed("summary_model")
 	}
 	for _, c := range tier.Uploads.All() {
-		if field, typed := uploadPrefix+c.Name, v.typed(uploadPrefix+c.Name); err == nil && v.posted.Has(field) {
+		if field, typed := c.Name, v.typed(c.Name); err == nil && v.posted.Has(field) {
 			if strings.HasSuffix(field, "_bytes") {
 				typed = asByteCount(typed)
 			}

@@ -88,8 +88,8 @@ func TestTheTierFormSetsOverflowAllowancesAndUploadCaps(t *testing.T) {
 	v := s.as(account.Admin, "acme", "")
 	const edit, tier = "/t/acme/tiers/pro/edit", "/tenants/acme/tiers/pro"
 	v.resend(edit, "context_overflow", "summarize").is(http.StatusBadRequest).shows("Summary model is needed")
-	v.resend(edit, "uploads.max_depth", "99").is(http.StatusBadRequest).shows("Depth of archives must")
-	v.resend(edit, "context_overflow", "summarize", "summary_model", "chat", "uploads.max_file_bytes", "20 MB", "uploads.max_extracted_bytes", "500 B",
+	v.resend(edit, "max_depth", "99").is(http.StatusBadRequest).shows("Depth of archives must")
+	v.resend(edit, "context_overflow", "summarize", "summary_model", "chat", "max_file_bytes", "20 MB", "max_extracted_bytes", "500 B",
 		"reasoning", "1,000", "file-bytes", "1.5GB", "file-bytes-per", "month").is(http.StatusSeeOther)
 	s.Admin(http.MethodGet, tier, "").Want(http.StatusOK, "context_overflow=summarize", "uploads.max_file_bytes=20000000", "uploads.max_extracted_bytes=500",
 		"limits.#=3", "limits.0.per=week", "limits.1.amount=1000", "limits.1.per=day", "limits.2.amount=1500000000", "limits.2.per=month")
