@@ -28,7 +28,7 @@ func openStreams(ctx context.Context, s *site) (contest, error) {
 	open := func(ctx context.Context, count int64) (resident uint64, err error) {
 		for n := range count {
 			body := append([]byte(`{"stream":true,`), appendChat(nil, n)[1:]...)
-			response, err := s.chat(ctx, s.node, key, bytes.NewReader(body), nil)
+			response, err := s.chat(ctx, s.node, key, bytes.NewReader(body), nil) //nolint:bodyclose // It stays open until the site closes.
 			if err != nil {
 				return 0, err
 			}

@@ -1,18 +1,18 @@
 package enforce
 
 import (
-	"errors"
 	"context"
+	"errors"
 	"slices"
 	"time"
 
 	"github.com/weir/weir/internal/capacity"
 	"github.com/weir/weir/internal/fault"
 	"github.com/weir/weir/internal/ledger"
+	"github.com/weir/weir/internal/overflow"
 	"github.com/weir/weir/internal/policy"
 	"github.com/weir/weir/internal/provider"
 	"github.com/weir/weir/internal/rules"
-	"github.com/weir/weir/internal/overflow"
 )
 
 const (

@@ -20,7 +20,9 @@ var exact = provider.Reader{Encoding: "o200k_base"}
 
 func quoted(text string) string { encoded, _ := json.Marshal(text); return string(encoded) }
 
-func said(role, text string) string { return fmt.Sprintf(`{"role": %q, "content": %s}`, role, quoted(text)) }
+func said(role, text string) string {
+	return fmt.Sprintf(`{"role": %q, "content": %s}`, role, quoted(text))
+}
 
 func request(t *testing.T, route provider.Route, messages ...string) *provider.Request {
 	t.Helper()
@@ -71,9 +73,10 @@ func checkValid(messages []string) error {
 		role, kind := m.Get("role").Str, m.Get("type").Str
 		calls := append(m.Get("tool_calls.#.id").Array(), m.Get("content.#.id").Array()...)
 		results := append(m.Get("tool_call_id").Array(), m.Get("content.#.tool_use_id").Array()...)
-		if kind == "function_call" {
+		switch kind {
+		case "function_call":
 			calls = append(calls, m.Get("call_id"))
-		} else if kind == "function_call_output" {
+		case "function_call_output":
 			results = append(results, m.Get("call_id"))
 		}
 		switch {

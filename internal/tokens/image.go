@@ -9,7 +9,7 @@ import (
 	"math"
 	"strings"
 
-	_ "golang.org/x/image/webp"
+	_ "golang.org/x/image/webp" // It registers the format.
 )
 
 // Picture is an image's size in pixels.

@@ -84,7 +84,8 @@ func (e *Encoding) countStretch(text string) int64 {
 // stretch returns the length of the text's start that both encodings keep apart from what follows it.
 func stretch(text string) int {
 	previous := ' '
-	for i, next := 0, rune(0); i < len(text); previous = next {
+	var next rune
+	for i := 0; i < len(text); previous = next {
 		size := 1
 		if next = rune(text[i]); next >= utf8.RuneSelf {
 			next, size = utf8.DecodeRuneInString(text[i:])
