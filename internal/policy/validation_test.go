@@ -134,7 +134,7 @@ func TestZeroIsNotUnset(t *testing.T) {
 	}
 	f.put("tiers/t", `{"models": [], "max_output_tokens": 0}`)
 	f.contains(f.patch("tiers/t", `{"features": {"ads": false}}`), `"features":{"ads":false},"models":[],"max_output_tokens":0`)
-	f.equal("after null", f.patch("tiers/t", `{"models": null, "max_output_tokens": null, "features": null}`), `{"name":"t","limits":[],"features":{}}`)
+	f.equal("after null", f.patch("tiers/t", `{"models": null, "max_output_tokens": null, "features": null}`), `{"name":"t","limits":[],"features":{},"context_overflow":"reject"}`)
 	f.equal("stored models", f.query("SELECT models IS NULL FROM tiers WHERE name = 't'"), "true")
 	f.contains(f.patch("models/small", `{"default_output_tokens": 0}`), `"prices":{"input":"0"}`, `"default_output_tokens":0`)
 }
