@@ -287,6 +287,23 @@ type Tier struct {
 	Uploads         []byte
 }
 
+type Upload struct {
+	ID         uuid.UUID
+	TenantID   int64
+	CreatedAt  time.Time
+	FinishedAt *time.Time
+	Status     string
+	Reason     string
+	CallID     uuid.UUID
+	Name       string
+	Size       int64
+	Team       string
+	UserName   string
+	KeyName    string
+	Tier       string
+	Findings   []byte
+}
+
 type User struct {
 	TenantID        int64
 	Name            string

@@ -36,7 +36,7 @@ func New(deps Deps) *echo.Echo {
 	e.HTTPErrorHandler = middleware.HandleError
 	e.Use(middleware.Observe(deps.Log, deps.Metrics))
 
-	api.Mount(e, deps.Admin.Enforce)
+	api.Mount(e, deps.Admin.Enforce, deps.Admin.Uploads)
 	deps.Gateway.Mount(e)
 	admin.Mount(e, deps.Admin)
 	console.Mount(e, deps.Console)

@@ -10,6 +10,8 @@ import (
 	"syscall"
 
 	"github.com/alecthomas/kong"
+
+	"github.com/weir/weir/internal/upload/inspect"
 )
 
 type commands struct {
@@ -21,6 +23,7 @@ type commands struct {
 }
 
 func main() {
+	inspect.ServeIfChild()
 	if err := run(os.Args[1:]); err != nil {
 		// Drivers' errors can run over several lines.
 		fmt.Fprintln(os.Stderr, "weir:", strings.Join(strings.Fields(err.Error()), " "))

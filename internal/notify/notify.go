@@ -61,6 +61,7 @@ type Service struct {
 	Config
 	queries  *db.Queries
 	queue    *river.Client[pgx.Tx]
+	workers  *river.Workers
 	client   *http.Client
 	lanes    lanes
 	attempts *prometheus.CounterVec
@@ -71,16 +72,19 @@ func New(config Config) (_ *Service, err error) {
 	s.attempts = promauto.With(config.Metrics).NewCounterVec(prometheus.CounterOpts{
 		Name: "weir_delivery_attempts_total", Help: "Tries to deliver a message, by type and by the status after it: delivered, pending or failed.",
 	}, []string{"type", "status"})
-	all := river.NewWorkers()
-	river.AddWorker(all, &worker{s: s})
+	s.workers = river.NewWorkers()
+	river.AddWorker(s.workers, &worker{s: s})
 	s.queue, err = river.NewClient(riverpgxv5.New(config.Pool), &river.Config{
-		Workers: all, Queues: map[string]river.QueueConfig{river.QueueDefault: {MaxWorkers: workers}},
+		Workers: s.workers, Queues: map[string]river.QueueConfig{river.QueueDefault: {MaxWorkers: workers}},
 		JobTimeout: 2 * sendTimeout, RescueStuckJobsAfter: 3 * sendTimeout, SoftStopTimeout: 3 * time.Second,
 		// The worker decides when to give up.
 		MaxAttempts: 1000, Logger: slog.New(debugOnly{config.Log.Handler()}),
 	})
 	return s, err
 }
+
+// Queue is for adding other kinds of job before Run. They must share the client, whose leader discards stuck jobs that it does not know.
+func (s *Service) Queue() (*river.Client[pgx.Tx], *river.Workers) { return s.queue, s.workers }
 
 // debugOnly keeps the queue's own lines, which repeat what Weir reports anyway, out of a normal log.
 type debugOnly struct{ slog.Handler }

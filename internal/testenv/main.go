@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/weir/weir/internal/localstack"
+	"github.com/weir/weir/internal/upload/inspect"
 )
 
 // run is what the tests of one process share. Each part is made on first use.
@@ -24,6 +25,8 @@ var active *run
 
 // Main runs a package's tests, stops whatever they started, and exits.
 func Main(m *testing.M) {
+	// A node in a test inspects uploads in a copy of the test's own program.
+	inspect.ServeIfChild()
 	code, err := runTests(m)
 	if err != nil {
 		fmt.Fprintln(os.Stderr, "testenv:", err)

@@ -19,6 +19,7 @@ import (
 	"github.com/weir/weir/internal/policy"
 	"github.com/weir/weir/internal/refusal"
 	"github.com/weir/weir/internal/report"
+	"github.com/weir/weir/internal/upload"
 )
 
 // Deps is what the admin API works with.
@@ -29,6 +30,7 @@ type Deps struct {
 	Audit         *audit.Log
 	Reports       *report.Reports
 	Refusals      *refusal.Log
+	Uploads       *upload.Service
 	Enforce       *enforce.Service
 	Capacity      *capacity.Service
 	Alerts        *alert.Service
@@ -82,4 +84,5 @@ func Mount(e *echo.Echo, deps Deps) {
 	s.tenantRoute(http.MethodGet, "/holds", s.holds)
 	s.tenantRoute(http.MethodDelete, "/holds/:id", s.releaseHold)
 	s.tenantRoute(http.MethodGet, "/refusals", s.refusals)
+	s.tenantRoute(http.MethodGet, "/uploads", s.uploads)
 }

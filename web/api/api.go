@@ -4,6 +4,7 @@ package api
 import (
 	"encoding/json"
 	"net/http"
+	"net/url"
 	"time"
 
 	"github.com/labstack/echo/v4"
@@ -14,6 +15,7 @@ import (
 	"github.com/weir/weir/internal/policy"
 	"github.com/weir/weir/internal/provider"
 	"github.com/weir/weir/internal/strictjson"
+	"github.com/weir/weir/internal/upload"
 	"github.com/weir/weir/web/middleware"
 )
 
@@ -22,17 +24,20 @@ const maxBody = 64 << 10
 
 type server struct {
 	enforce *enforce.Service
+	uploads *upload.Service
 }
 
 // Mount adds the routes under /v1.
-func Mount(e *echo.Echo, service *enforce.Service) {
-	s := &server{service}
+func Mount(e *echo.Echo, service *enforce.Service, uploads *upload.Service) {
+	s := &server{service, uploads}
 	e.POST("/v1/reserve", withBody(s, provider.MaxBody, s.reserve))
 	e.POST("/v1/settle", withBody(s, maxBody, s.settle))
 	e.POST("/v1/release", withBody(s, maxBody, s.release))
 	e.POST("/v1/extend", withBody(s, maxBody, s.extend))
 	e.POST("/v1/consume", withBody(s, maxBody, s.consume))
 	e.GET("/v1/quota", s.quota)
+	e.POST("/v1/uploads", s.receiveUpload)
+	e.GET("/v1/uploads/:id", s.showUpload)
 }
 
 var enforceAccess = []policy.Access{policy.AccessEnforce}
@@ -159,6 +164,10 @@ func (s *server) extend(c echo.Context, credential enforce.Credential, request *
 	}{expiresAt})
 }
 
+func whoIn(query url.Values) enforce.Who {
+	return enforce.Who{User: query.Get("user"), Team: query.Get("team"), Tier: query.Get("tier"), Run: query.Get("run")}
+}
+
 func (s *server) quota(c echo.Context) error {
 	credential, err := s.enforce.Authenticate(middleware.Bearer(c), policy.AccessEnforce, policy.AccessGateway)
 	if err != nil {
@@ -168,7 +177,7 @@ func (s *server) quota(c echo.Context) error {
 	if err != nil {
 		return err
 	}
-	quota, err := s.enforce.Quota(credential, enforce.Who{User: query.Get("user"), Team: query.Get("team"), Tier: query.Get("tier"), Run: query.Get("run")})
+	quota, err := s.enforce.Quota(credential, whoIn(query))
 	if err != nil {
 		return err
 	}

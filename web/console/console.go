@@ -25,6 +25,7 @@ import (
 	"github.com/weir/weir/internal/policy"
 	"github.com/weir/weir/internal/refusal"
 	"github.com/weir/weir/internal/report"
+	"github.com/weir/weir/internal/upload"
 	"github.com/weir/weir/static"
 	"github.com/weir/weir/web/middleware"
 )
@@ -37,6 +38,7 @@ type Deps struct {
 	Enforce  *enforce.Service
 	Capacity *capacity.Service
 	Refusals *refusal.Log
+	Uploads  *upload.Service
 	Audit    *audit.Log
 	Alerts   *alert.Service
 	Notify   *notify.Service
@@ -64,7 +66,7 @@ func Mount(e *echo.Echo, deps Deps) {
 		_ = s.origins.AddTrustedOrigin(public.Scheme + "://" + public.Host)
 	}
 	for _, r := range s.routes() {
-		if r.method == upload {
+		if r.method == largePost {
 			e.POST(r.path, s.guarded(r))
 		} else {
 			e.Add(r.method, r.path, s.guarded(r))
@@ -89,7 +91,7 @@ func (s *console) guarded(r route) echo.HandlerFunc {
 		if err == nil && r.method == http.MethodPost {
 			err = v.readForm()
 		}
-		if err == nil && r.method == upload {
+		if err == nil && r.method == largePost {
 			err = v.readUpload()
 		}
 		if err == nil {

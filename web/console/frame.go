@@ -40,7 +40,7 @@ func (v *visit) frame(title, current string) ui.Frame {
 	}
 	if v.tenant.Name != "" {
 		page := func(label, name string) ui.NavLink { return link(label, v.path(name)) }
-		group(titleOf(v.tenant), link("Overview", v.path()), page("Usage", "usage"), page("Requests", "requests"), page("Statement", "statement"))
+		group(titleOf(v.tenant), link("Overview", v.path()), page("Usage", "usage"), page("Requests", "requests"), page("Uploads", "uploads"), page("Statement", "statement"))
 		if team := v.account.Team; team != "" {
 			group("Manage", link("Your team", v.path("teams", team)), page("Users", "users"))
 		} else {

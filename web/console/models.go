@@ -24,7 +24,7 @@ func (s *console) modelRoutes() []route {
 		}},
 		{post, addModelPath, operators, func(v *visit) error { return s.saveModel(v, policy.Model{}) }},
 		{get, importPricesPath, operators, func(v *visit) error { return v.renderPriceImport(focus{}, nil) }},
-		{upload, importPricesPath, operators, s.importPrices},
+		{largePost, importPricesPath, operators, s.importPrices},
 		{get, modelsPath + "/:name", operators, s.withModel(func(v *visit, m policy.Model) error {
 			return renderModel(v, m, focus{id: modelForm, values: modelValues(m)}, nil)
 		})},

@@ -30,9 +30,9 @@ func (s *console) peopleRoutes() []route {
 		{get, "/t/:tenant/users/:name/edit", tenantAdmins, s.showUserForm},
 		{post, "/t/:tenant/users/:name/edit", tenantAdmins, s.saveUser},
 		{get, "/t/:tenant/move/users", tenantAdmins, s.showUserMove},
-		{upload, "/t/:tenant/move/users", tenantAdmins, s.moveUsers},
+		{largePost, "/t/:tenant/move/users", tenantAdmins, s.moveUsers},
 		{get, "/t/:tenant/import/users", tenantAdmins, s.showImport},
-		{upload, "/t/:tenant/import/users", tenantAdmins, s.importUsers},
+		{largePost, "/t/:tenant/import/users", tenantAdmins, s.importUsers},
 
 		{get, "/t/:tenant/keys", wholeTenantViewers, s.listKeys},
 		{get, "/t/:tenant/keys/:name", wholeTenantViewers, s.showKey},

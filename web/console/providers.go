@@ -13,18 +13,18 @@ import (
 
 const providersPath, addProviderPath, providerForm = "/operator/providers", "/operator/add/provider", "provider"
 
-// The provider form is an upload because many credentials make it larger than other forms may be.
+// The provider form is a largePost because many credentials make it larger than other forms may be.
 func (s *console) providerRoutes() []route {
 	return []route{
 		{get, providersPath, operators, s.showProviders},
 		{get, addProviderPath, operators, func(v *visit) error {
 			return renderProvider(v, policy.Provider{}, focus{id: providerForm, values: presetValues(v.c.QueryParam("preset"), v.c.QueryParam("next"))})
 		}},
-		{upload, addProviderPath, operators, func(v *visit) error { return s.saveProvider(v, policy.Provider{}) }},
+		{largePost, addProviderPath, operators, func(v *visit) error { return s.saveProvider(v, policy.Provider{}) }},
 		{get, providersPath + "/:name", operators, s.withProvider(func(v *visit, p policy.Provider) error {
 			return renderProvider(v, p, focus{id: providerForm, values: providerValues(p)})
 		})},
-		{upload, providersPath + "/:name", operators, s.withProvider(s.saveProvider)},
+		{largePost, providersPath + "/:name", operators, s.withProvider(s.saveProvider)},
 		{post, providersPath + "/:name/test", operators, s.testProvider},
 		{get, providersPath + "/:name/delete", operators, s.withProvider(askToDeleteProvider)},
 		{post, providersPath + "/:name/delete", operators, s.deleteProvider},

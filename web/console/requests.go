@@ -24,6 +24,7 @@ func (s *console) requestRoutes() []route {
 		{post, "/t/:tenant/requests/holds/:id/release", tenantAdmins, s.releaseHold},
 		{get, "/t/:tenant/requests/refusals", tenantViewers, s.showRefusals},
 		{get, "/t/:tenant/requests/trace", tenantViewers, s.showTrace},
+		{get, "/t/:tenant/uploads", tenantViewers, s.showUploads},
 		{get, "/t/:tenant/statement", tenantViewers, s.showStatement},
 		{get, "/t/:tenant/statement.csv", tenantViewers, s.downloadStatement},
 	}

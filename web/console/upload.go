@@ -9,8 +9,8 @@ import (
 	"github.com/weir/weir/internal/roster"
 )
 
-// upload is the method of a route whose POST may be large and hold files.
-const upload = "UPLOAD"
+// largePost is the method of a route whose POST may be large and hold files.
+const largePost = "UPLOAD"
 
 // maxUploadBytes has room for the largest file in base64.
 const maxUploadBytes = roster.MaxBytes / 2 * 3

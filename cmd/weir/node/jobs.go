@@ -51,6 +51,10 @@ func (n *Node) jobList(config Config) []jobs.Job {
 			About: "Drops single calls older than WEIR_RETENTION_DAYS. Their rollups stay.",
 		},
 		{
+			Name: "sweep-uploads", Every: time.Minute, Pass: n.Uploads.Sweep,
+			About: "Ends the uploads that a lost node left unfinished, and deletes old ones.",
+		},
+		{
 			Name: "prune-receipts", Every: 10 * time.Minute, Pass: jobs.Silent(n.Enforce.PruneReceipts),
 			About: "Forgets the idempotency keys of consumes that are over a day old.",
 		},

@@ -25,6 +25,7 @@ import (
 	"github.com/weir/weir/internal/refusal"
 	"github.com/weir/weir/internal/report"
 	"github.com/weir/weir/internal/seal"
+	"github.com/weir/weir/internal/upload"
 	"github.com/weir/weir/web"
 	"github.com/weir/weir/web/admin"
 	"github.com/weir/weir/web/console"
@@ -73,6 +74,7 @@ type Node struct {
 	Notify   *notify.Service
 	Jobs     *jobs.Runner
 	Capacity *capacity.Service
+	Uploads  *upload.Service
 
 	stores  *stores
 	gateway *gateway.Gateway
@@ -111,6 +113,12 @@ func Open(ctx context.Context, config Config) (*Node, error) {
 		Pool: stores.calls, Limiter: stores.limiter, Refusals: n.Refusals, Alerts: n.Alerts, Capacity: n.Capacity,
 		Secret: config.Secret, Log: config.Log, Metrics: metrics,
 	})
+	queue, workers := n.Notify.Queue()
+	n.Uploads, err = upload.New(upload.Config{Pool: pool, Enforce: n.Enforce, Queue: queue, Workers: workers, Now: now, Log: config.Log, Metrics: metrics})
+	if err != nil {
+		stores.close()
+		return nil, err
+	}
 	n.gateway = gateway.New(n.Enforce, metrics)
 	n.Jobs = jobs.NewRunner(stores.leases, config.Log, metrics, now, n.jobList(config))
 	auditLog, checker := audit.NewLog(pool), health.New(pool, stores.limiter)
@@ -119,11 +127,11 @@ func Open(ctx context.Context, config Config) (*Node, error) {
 		Admin: admin.Deps{
 			OperatorToken: config.OperatorToken, Policy: n.Policy, Audit: auditLog,
 			Reports: n.Reports, Refusals: n.Refusals, Enforce: n.Enforce, Alerts: n.Alerts, Notify: n.Notify, Jobs: n.Jobs, Capacity: n.Capacity,
-			Accounts: n.Accounts, Health: checker, PublicURL: config.PublicURL, Now: now,
+			Uploads: n.Uploads, Accounts: n.Accounts, Health: checker, PublicURL: config.PublicURL, Now: now,
 		},
 		Console: console.Deps{
 			Accounts: n.Accounts, Policy: n.Policy, Reports: n.Reports, Enforce: n.Enforce, Refusals: n.Refusals, Audit: auditLog,
-			Alerts: n.Alerts, Notify: n.Notify, Inbox: config.Inbox, Jobs: n.Jobs, Capacity: n.Capacity,
+			Alerts: n.Alerts, Notify: n.Notify, Inbox: config.Inbox, Jobs: n.Jobs, Capacity: n.Capacity, Uploads: n.Uploads,
 			Health: checker, PublicURL: config.PublicURL, Now: now,
 		},
 	})

@@ -1,0 +1,95 @@
+package upload
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"slices"
+
+	"github.com/google/uuid"
+	"github.com/jackc/pgx/v5"
+
+	"github.com/weir/weir/db"
+	"github.com/weir/weir/internal/calendar"
+	"github.com/weir/weir/internal/enforce"
+	"github.com/weir/weir/internal/fault"
+	"github.com/weir/weir/internal/paging"
+)
+
+// Get returns an upload that the key may see: its user's or its team's if it is bound to one, and else its tenant's.
+func (s *Service) Get(ctx context.Context, c enforce.Credential, id string) (Upload, error) {
+	tenantID, bound, err := s.Enforce.Binding(c)
+	if err != nil {
+		return Upload{}, err
+	}
+	missing := fault.New(fault.NotFound, "There is no such upload.")
+	parsed, err := uuid.Parse(id)
+	if err != nil {
+		return Upload{}, missing
+	}
+	row, err := s.queries.UploadGet(ctx, db.UploadGetParams{TenantID: tenantID, ID: parsed})
+	if err != nil && !errors.Is(err, pgx.ErrNoRows) {
+		return Upload{}, err
+	}
+	if err != nil || bound.User != "" && bound.User != row.UserName || bound.User == "" && bound.Team != "" && bound.Team != row.Team {
+		return Upload{}, missing
+	}
+	return fromRow(row), nil
+}
+
+// Query selects uploads. A nil filter matches all; an empty one matches those without that name.
+type Query struct {
+	Team, User, Key, Status *string
+	// Within selects all times if it is zero.
+	Within calendar.Period
+}
+
+func (q Query) validate() error {
+	if q.Status != nil && !slices.Contains([]Status{Queued, Running, Accepted, Rejected, Failed}, Status(*q.Status)) {
+		return fault.Invalid("status", "must be queued, running, accepted, rejected or failed")
+	}
+	check := func(field string, name *string) error {
+		if name == nil {
+			return nil
+		}
+		return fault.CheckName(field, *name)
+	}
+	return fault.First(check("team", q.Team), check("user", q.User), check("key", q.Key))
+}
+
+// List returns a page of a tenant's uploads, newest first.
+func (s *Service) List(ctx context.Context, tenantID int64, q Query, page paging.Request) (paging.Page[Upload], error) {
+	if err := q.validate(); err != nil {
+		return paging.Page[Upload]{}, err
+	}
+	type place = paging.Moment[uuid.UUID]
+	return paging.Newest(page, func(u Upload) place { return place{At: u.CreatedAt, ID: u.ID} }, func(before place, size int32) ([]Upload, error) {
+		if end := q.Within.End; !end.IsZero() && end.Before(before.At) {
+			before = place{At: end}
+		}
+		rows, err := s.queries.UploadsList(ctx, db.UploadsListParams{
+			TenantID: tenantID, Since: q.Within.Start, BeforeAt: before.At, BeforeID: before.ID, PageSize: size,
+			Team: q.Team, UserName: q.User, KeyName: q.Key, Status: q.Status,
+		})
+		uploads := make([]Upload, len(rows))
+		for i, row := range rows {
+			uploads[i] = fromRow(row)
+		}
+		return uploads, err
+	})
+}
+
+func fromRow(row db.Upload) Upload {
+	u := Upload{
+		ID: row.ID, Name: row.Name, Status: Status(row.Status), Size: row.Size, CallID: row.CallID, CreatedAt: row.CreatedAt.UTC(),
+		Team: row.Team, User: row.UserName, Key: row.KeyName, Tier: row.Tier,
+	}
+	if row.FinishedAt != nil {
+		u.FinishedAt = new(row.FinishedAt.UTC())
+	}
+	if u.Status == Rejected || u.Status == Failed {
+		u.Reason = &row.Reason
+	}
+	_ = json.Unmarshal(row.Findings, &u.Findings) // Only finish writes them.
+	return u
+}

@@ -1,0 +1,93 @@
+// Package upload takes in users' files, counts them against their quotas, and has them inspected.
+//
+// An upload's row is written before its bytes, and each chunk in a statement of its own. The transaction that
+// marks it queued also inserts its task, and the one that ends it deletes its bytes.
+//
+//   - A node that dies while bytes arrive: the hold expires uncharged, and Sweep deletes the rest.
+//   - A node that dies during a task: the queue gives the task to another.
+//   - An inspection that cannot be finished: the upload fails and is refunded (task.go).
+package upload
+
+import (
+	"log/slog"
+	"time"
+
+	"github.com/google/uuid"
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgxpool"
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/riverqueue/river"
+
+	"github.com/weir/weir/db"
+	"github.com/weir/weir/internal/enforce"
+	"github.com/weir/weir/internal/upload/inspect"
+)
+
+const (
+	queueName = "uploads"
+	// childrenAtOnce and childMemoryBytes bound what inspections take of a node.
+	childrenAtOnce   = 2
+	childMemoryBytes = 512 << 20
+)
+
+// Status is how far an upload has come.
+type Status string
+
+const (
+	Queued   Status = "queued"
+	Running  Status = "running"
+	Accepted Status = "accepted"
+	Rejected Status = "rejected"
+	Failed   Status = "failed"
+)
+
+// Why an upload failed.
+const (
+	ReasonTimeout  = "timeout"
+	ReasonMemory   = "out_of_memory"
+	ReasonInternal = "internal_error"
+)
+
+// Upload is a file that was admitted.
+type Upload struct {
+	ID     uuid.UUID `json:"id"`
+	Name   string    `json:"name"`
+	Status Status    `json:"status"`
+	// Reason is set for one that is rejected or failed.
+	Reason *string `json:"reason"`
+	Size   int64   `json:"size"`
+	inspect.Findings
+	Team string `json:"team"`
+	User string `json:"user"`
+	Key  string `json:"key"`
+	Tier string `json:"tier"`
+	// CallID finds it in the ledger.
+	CallID     uuid.UUID  `json:"call_id"`
+	CreatedAt  time.Time  `json:"created_at"`
+	FinishedAt *time.Time `json:"finished_at"`
+}
+
+// Config is what a Service stands on.
+type Config struct {
+	Pool    *pgxpool.Pool
+	Enforce *enforce.Service
+	// Queue is the node's one client, not yet started, and Workers are its workers.
+	Queue   *river.Client[pgx.Tx]
+	Workers *river.Workers
+	Now     func() time.Time
+	Log     *slog.Logger
+	Metrics prometheus.Registerer
+}
+
+// Service is safe for concurrent use. It inspects while its queue runs.
+type Service struct {
+	Config
+	queries *db.Queries
+	metrics metrics
+}
+
+func New(config Config) (*Service, error) {
+	s := &Service{Config: config, queries: db.New(config.Pool), metrics: newMetrics(config.Metrics)}
+	river.AddWorker(config.Workers, &worker{s: s})
+	return s, config.Queue.Queues().Add(queueName, river.QueueConfig{MaxWorkers: childrenAtOnce})
+}
