@@ -1,11 +1,15 @@
 package console_test
 
 import (
+	"context"
 	"net/http"
 	"net/url"
+	"strings"
+	"sync"
 	"testing"
 
 	"github.com/weir/weir/internal/account"
+	"github.com/weir/weir/web/webtest"
 )
 
 func TestUploadsListKeepsToTheViewersTeam(t *testing.T) {
@@ -19,4 +23,27 @@ func TestUploadsListKeepsToTheViewersTeam(t *testing.T) {
 	admin.get("/t/acme/uploads").shows("model.zip", "leads.pdf", "Queued", "5 bytes").lacks("<script>model")
 	admin.get("/t/acme/uploads?status=rejected").shows("No uploads match")
 	s.as(account.Viewer, "acme", "ml").get("/t/acme/uploads?team=sales").is(http.StatusOK).shows("model.zip").lacks("leads.pdf")
+}
+
+func TestUploadsListShowsOutcomesAndFitsAPhone(t *testing.T) {
+	s := start(t)
+	s.seed()
+	const gifHeader = "GIF89a"
+	for name, file := range map[string]string{
+		"icon.gif": gifHeader + "\x10\x00\x10\x00\x00\x00\x00", "huge.gif": gifHeader + "\xff\xff\xff\xff\x00\x00\x00", strings.Repeat("long-name", 40): "text",
+	} {
+		s.Call(s.secrets["ml"], http.MethodPost, "/v1/uploads?user=ana@example.com&name="+name, file).Want(http.StatusAccepted)
+	}
+	ctx, stop := context.WithCancel(t.Context())
+	var queue sync.WaitGroup
+	queue.Go(func() { s.Notify.Run(ctx) })
+	defer func() { stop(); queue.Wait() }()
+	webtest.Await(t, "the inspections", func() bool { return s.count("SELECT count(finished_at) FROM uploads") == 3 })
+
+	b := openBrowser(t)
+	b.open(s.URL + "/login")
+	b.typeAndSubmit(s.addAccount(account.Admin, "acme", "") + "\t" + password)
+	b.click(`nav a[href="/t/acme/uploads"]`)
+	b.await(`["GIF, 256 pixels", "Too many pixels", "Unknown type"].every(text => document.body.textContent.includes(text))`)
+	b.inspect("uploads")
 }
