@@ -17,7 +17,7 @@ func (s *console) showUploads(v *visit) error {
 	q := upload.Query{Team: narrowed.name("team"), User: narrowed.name("user"), Key: narrowed.name("key"), Within: narrowed.period.Period}
 	chosen := v.c.QueryParam("status")
 	page := views.Uploads{
-		Frame: v.frame("Uploads", v.path("uploads")), Subtitle: "Files sent for inspection in the last 30 days. Times are in " + v.days.Zone.String() + ".",
+		Frame: v.frame("Uploads", v.path("uploads")), Subtitle: "Files sent for inspection. Each is listed for 30 days. Times are in " + v.days.Zone.String() + ".",
 		Status: ui.Toggle{Label: "Status", Links: []ui.NavLink{{Label: "All", URL: narrowed.url(), Current: chosen == ""}}},
 	}
 	for _, status := range []string{string(upload.Accepted), string(upload.Rejected), string(upload.Failed)} {
