@@ -127,3 +127,10 @@ func TestANewerListLeavesTheOperatorsWorkAlone(t *testing.T) {
 	s.has("mine", "aliases.0=gpt-5.6")
 	s.Admin(http.MethodGet, "/models/o3", "").Want(http.StatusNotFound)
 }
+
+func TestPriorityIsNeverBilledAsStandard(t *testing.T) {
+	s := start(t)
+	s.install()
+	s.has("gpt-5.5", "prices.service_tiers.priority=2.5", "prices.service_tiers.flex=0.5")
+	s.has("gpt-5.4", "prices.service_tiers.priority=2")
+}
