@@ -2,6 +2,7 @@ package demo
 
 import (
 	"context"
+	"fmt"
 
 	"github.com/weir/weir/internal/account"
 	"github.com/weir/weir/internal/calendar"
@@ -26,7 +27,7 @@ const (
 
 func providers(url string) []policy.Provider {
 	credential := func(name string, requests, tokens int64) policy.Credential {
-		return policy.Credential{Name: name, APIKey: "made-up-key-for-" + name, Capacity: policy.Capacity{RPM: &requests, TPM: &tokens}}
+		return policy.Credential{Name: name, APIKey: fmt.Sprintf("made-up-key-for-%s-%04d", name, requests), Capacity: policy.Capacity{RPM: &requests, TPM: &tokens}}
 	}
 	return []policy.Provider{
 		{Name: owlworks, Protocol: policy.Anthropic, BaseURL: url, Credentials: []policy.Credential{credential("east", 4000, 4_000_000), credential("west", 2000, 2_000_000)}},

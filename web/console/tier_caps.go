@@ -12,13 +12,20 @@ import (
 )
 
 var uploadLabels = map[string]string{
-	"max_file_bytes": "Bytes in a file", "max_extracted_bytes": "Bytes once unpacked", "max_ratio": "Compression ratio", "max_entries": "Entries in an archive",
+	"max_file_bytes": "Size of an upload", "max_extracted_bytes": "Size once unpacked", "max_ratio": "Compression ratio", "max_entries": "Entries in an archive",
 	"max_depth": "Depth of archives", "max_pages": "Pages in a PDF", "max_pixels": "Pixels in an image", "timeout_seconds": "Seconds to inspect a file",
+}
+
+func capInWords(name string, n int64) string {
+	if strings.HasSuffix(name, "_bytes") {
+		return strings.Replace(fileSize(n), ".0 ", " ", 1)
+	}
+	return ui.Count(n).Exact
 }
 
 func uploadFields() (fields []views.TierField) {
 	for _, c := range new(policy.UploadCaps).All() {
-		fields = append(fields, views.TierField{Name: c.Name, Label: uploadLabels[c.Name], Placeholder: ui.Count(c.Default).Exact})
+		fields = append(fields, views.TierField{Name: c.Name, Label: uploadLabels[c.Name], Placeholder: capInWords(c.Name, c.Default)})
 	}
 	return fields
 }
@@ -33,9 +40,8 @@ func showCaps(tier policy.Tier, fields url.Values) []ui.Option {
 	}
 	settings := []ui.Option{{Label: "Calls that are too long", Value: sentenceCase(how)}}
 	for _, c := range tier.Uploads.All() {
-		value := ui.Count(*cmp.Or(*c.Value, &c.Default)).Exact
-		if settings = append(settings, ui.Option{Label: uploadLabels[c.Name], Value: value}); *c.Value != nil {
-			fields.Set(c.Name, value)
+		if settings = append(settings, ui.Option{Label: uploadLabels[c.Name], Value: capInWords(c.Name, *cmp.Or(*c.Value, &c.Default))}); *c.Value != nil {
+			fields.Set(c.Name, ui.Count(**c.Value).Exact)
 		}
 	}
 	return settings

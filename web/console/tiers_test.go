@@ -96,7 +96,7 @@ func TestTheTierFormSetsOverflowAllowancesAndUploadCaps(t *testing.T) {
 
 	v.resend(edit, "images", "", "image-budget", "$5").is(http.StatusSeeOther)
 	s.Admin(http.MethodGet, tier, "").Want(http.StatusOK, "limits.#=3", "limits.1.amount=1500000000", "limits.2.amount=5", "limits.2.models.0=*image*", "uploads.max_file_bytes=20000000")
-	v.get("/t/acme/tiers").shows("Reasoning calls per day", "Summarize with chat", "20,000,000")
+	v.get("/t/acme/tiers").shows("Reasoning calls per day", "Summarize with chat", "20 MB")
 }
 
 func TestPlansShareTheTiersPages(t *testing.T) {

@@ -1,26 +1,30 @@
 package example_test
 
 import (
+	"errors"
 	"html"
 	"io"
 	"net/http"
 	"net/http/httptest"
 	"net/url"
+	"os"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/labstack/echo/v4"
 
+	"github.com/chromedp/chromedp"
 	"github.com/weir/weir/internal/standin"
 	"github.com/weir/weir/internal/testenv"
+	"github.com/weir/weir/web/chromium"
 	"github.com/weir/weir/web/example"
 	"github.com/weir/weir/web/webtest"
 )
 
 func TestMain(m *testing.M) { testenv.Main(m) }
 
-func TestWhatEndUsersSee(t *testing.T) {
+func start(t *testing.T) (*webtest.Site, *httptest.Server) {
 	s, provider := webtest.New(t), httptest.NewServer(&standin.Provider{})
 	t.Cleanup(provider.Close)
 	s.Put("/providers/p", `{"protocol": "openai", "base_url": "`+provider.URL+`/v1", "credentials": [{"api_key": "made-up"}]}`)
@@ -31,11 +35,35 @@ func TestWhatEndUsersSee(t *testing.T) {
 		{"name": "day", "meter": "requests", "amount": "5", "window": "calendar", "per": "day"},
 		{"name": "minute", "meter": "tokens", "amount": "10000", "window": "sliding", "per": "1m"}]}`)
 	e := echo.New()
-	e.Any("/v1/*", echo.WrapHandler(s.Handler))
+	e.Any("/*", echo.WrapHandler(s.Handler))
 	(&example.App{Key: s.Put("/tenants/globex/keys/app", `{"access": ["gateway", "enforce"]}`).Get("secret")}).Mount(e)
 	app := httptest.NewServer(e)
 	t.Cleanup(app.Close)
+	return s, app
+}
 
+func TestTheCountdownHoldsSendingBack(t *testing.T) {
+	_, app := start(t)
+	tab, stop, err := chromium.Open(t.Context(), func(message string) { t.Error(message) })
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer stop()
+	document := chromedp.Click(chromedp.CSS(`[value="document"]`))
+	err = chromedp.Do(tab, chromedp.Navigate(app.URL+example.Path))
+	for range 2 {
+		_, clickErr := chromedp.RunResponse(tab, document)
+		err = errors.Join(err, clickErr)
+	}
+	held, heldErr := chromedp.Run(tab, chromedp.Evaluate[bool](`document.querySelector(".primary").disabled`))
+	faults, inspectErr := chromium.Inspect(tab, os.Getenv("WEIR_TEST_SCREENSHOTS"), "example")
+	if err := errors.Join(err, heldErr, inspectErr); err != nil || !held || len(faults) > 0 {
+		t.Errorf("Send is disabled: %t; the layout's faults: %q; %v", held, faults, err)
+	}
+}
+
+func TestWhatEndUsersSee(t *testing.T) {
+	s, app := start(t)
 	send := func(tier, try string, wants ...string) {
 		t.Helper()
 		response, err := http.PostForm(app.URL+example.Path, url.Values{"visitor": {"v"}, "tier": {tier}, "try": {try}, "text": {"<b>Hi"}})
