@@ -198,3 +198,11 @@ func TestStoredResponsesStayWithTheirTenant(t *testing.T) {
 	s.Put(acme+"/limits/none", `{"scope": "tenant", "meter": "input_tokens", "amount": 0, "window": "total"}`)
 	respond(s.key, `"previous_response_id": "resp_1"`).Want(http.StatusTooManyRequests, "error.requested=1803")
 }
+
+func TestFeaturesComeWithTheAnswer(t *testing.T) {
+	s := start(t)
+	s.Put(acme+"/tiers/free", `{"features": {"voice": false, "export": true, "ads": true}}`)
+	if got := s.chat("", "X-Weir-Tier", "free").Want(http.StatusOK).Header.Get("X-Weir-Features"); got != "ads, export" {
+		t.Errorf("the features are %q", got)
+	}
+}

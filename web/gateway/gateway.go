@@ -106,6 +106,9 @@ func (g *Gateway) forward(c echo.Context, credential enforce.Credential, admissi
 		return middleware.Refuse(c, decision.Refusal)
 	}
 	header["X-Weir-Model"] = []string{headerText(decision.Model)}
+	if len(decision.Features) > 0 {
+		header["X-Weir-Features"] = []string{featuresOn(decision.Features)}
+	}
 	for _, notice := range decision.Notices {
 		header.Add("X-Weir-Notice", notice.Message)
 	}

@@ -3,6 +3,7 @@ package gateway
 import (
 	"bytes"
 	"net/http"
+	"net/url"
 	"slices"
 	"strings"
 	"unicode"
@@ -77,6 +78,18 @@ func (s secret) returnHeader(to, from http.Header) {
 			to[name] = values
 		}
 	}
+}
+
+// featuresOn escapes the names, since one may hold a comma.
+func featuresOn(features map[string]bool) string {
+	var names []string
+	for name, on := range features {
+		if on {
+			names = append(names, url.PathEscape(name))
+		}
+	}
+	slices.Sort(names)
+	return strings.Join(names, ", ")
 }
 
 // headerText makes a name fit for a header.

@@ -18,6 +18,7 @@ paths:
           headers:
             X-Weir-Model: {schema: {type: string}, description: "The model that was called, after any downgrade."}
             X-Weir-Context: {schema: {type: string, enum: [truncated, summarized, retrieved]}, description: What was done to a call that did not fit.}
+            X-Weir-Features: {schema: {type: string}, description: "The features that are on, percent-encoded, with commas between them."}
             X-Weir-Notice: {schema: {type: string}, description: One for each quota that is nearly used up. It is fit to show an end user.}
         default: {description: "Weir's error, or the provider's own."}
   /v1/responses:
