@@ -110,7 +110,7 @@ func outputCap(asked *int64, held, least int64, model *rules.Model, tier *rules.
 		}
 	}
 	if output > room {
-		return 0, fault.New(fault.ContextWindowExceeded, "%d input tokens and up to %d output tokens do not fit the %d-token window of %q.",
+		return 0, fault.New(fault.ContextWindowExceeded, "At least %d input tokens and up to %d output tokens do not fit the %d-token window of %q.",
 			least, output, *model.ContextWindow, model.Name)
 	}
 	return output, nil
