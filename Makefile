@@ -15,7 +15,7 @@ TEMPL := $(TOOLS)/templ-$(TEMPL_VERSION)/templ
 LINT  := $(TOOLS)/golangci-lint-$(LINT_VERSION)/golangci-lint
 HTMX  := static/assets/htmx.min.js
 
-.PHONY: help run demo build test bench screenshots generate check-generated lint
+.PHONY: help run demo build test race bench screenshots generate check-generated lint
 .DELETE_ON_ERROR:
 .NOTPARALLEL:
 
@@ -37,6 +37,9 @@ test: $(HTMX) ## Run the tests, installing what is missing
 	@.ci/install postgres redis chromium
 	go test $(TESTFLAGS) $(PKG)
 
+race: ## Run the tests of what calls share under the race detector
+	$(MAKE) test TESTFLAGS="-race -timeout 20m" PKG="./client ./internal/batch ./internal/capacity ./internal/enforce ./internal/upload ./web/api ./web/gateway"
+
 bench: build ## Measure Weir beside its baselines
 	@.ci/install postgres redis
 	go run ./cmd/weir-bench $(ARGS)
@@ -53,8 +56,10 @@ check-generated: $(SQLC) $(TEMPL) ## Fail if the generated code is stale
 	@.ci/check-generated $(SQLC) $(TEMPL)
 
 lint: $(LINT) ## Run go vet and golangci-lint
-	go vet -tags shared ./...
-	$(LINT) run ./...
+	go vet -tags shared,nosdk ./...
+	$(LINT) run --build-tags nosdk ./...
+	@# Analysing the providers' SDKs takes minutes, so the test that imports them gets the linters that need no types.
+	$(LINT) run --fast-only ./web/gateway
 
 # npm works in the tools folder, which keeps node_modules out of ./...
 $(HTMX): static/package.json static/package-lock.json
