@@ -15,6 +15,7 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"github.com/chromedp/chromedp"
+
 	"github.com/weir/weir/internal/standin"
 	"github.com/weir/weir/internal/testenv"
 	"github.com/weir/weir/web/chromium"
