@@ -38,7 +38,7 @@ test: $(HTMX) ## Run the tests, installing what is missing
 	go test $(TESTFLAGS) $(PKG)
 
 race: ## Run the tests of what calls share under the race detector
-	$(MAKE) test TESTFLAGS="-race -timeout 20m" PKG="./client ./internal/batch ./internal/capacity ./internal/enforce ./internal/upload ./web/api ./web/gateway"
+	$(MAKE) test TESTFLAGS="-race -tags nosdk -timeout 20m" PKG="./client ./internal/batch ./internal/capacity ./internal/enforce ./internal/upload ./web/api ./web/gateway"
 
 bench: build ## Measure Weir beside its baselines
 	@.ci/install postgres redis
@@ -57,7 +57,7 @@ check-generated: $(SQLC) $(TEMPL) ## Fail if the generated code is stale
 
 lint: $(LINT) ## Run go vet and golangci-lint
 	go vet -tags shared,nosdk ./...
-	$(LINT) run --build-tags nosdk ./...
+	$(LINT) run --build-tags shared,nosdk ./...
 	@# Analysing the providers' SDKs takes minutes, so the test that imports them gets the linters that need no types.
 	$(LINT) run --fast-only ./web/gateway
 
