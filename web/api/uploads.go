@@ -15,8 +15,8 @@ import (
 const (
 	// maxSilence is how long a file's sender may send nothing.
 	maxSilence = time.Minute
-	// A refused file of up to maxDiscardBytes is thrown away for discardTime first.
-	maxDiscardBytes, discardTime = 8 << 20, time.Second
+	// A refused file of up to maxDiscardBytes is thrown away first.
+	maxDiscardBytes = 8 << 20
 )
 
 type queuedUpload struct {
@@ -97,9 +97,6 @@ func (b *fileBody) turnAway() {
 	}
 	// Otherwise the server would wait for the rest before it answers.
 	b.c.Response().Header().Set(echo.HeaderConnection, "close")
-	b.allow(discardTime)
-	// Many clients read no answer until they have sent everything, and would see only a broken connection.
-	if request := b.c.Request(); request.Header.Get("Expect") == "" && request.ContentLength <= maxDiscardBytes {
-		_, _ = io.CopyN(io.Discard, request.Body, maxDiscardBytes) // It is refused either way.
-	}
+	b.allow(middleware.DiscardTime)
+	middleware.Discard(b.c, maxDiscardBytes)
 }

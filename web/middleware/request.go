@@ -23,14 +23,22 @@ import (
 func Body(c echo.Context, maxBytes int64) ([]byte, error) {
 	request := c.Request()
 	if request.ContentLength > maxBytes {
-		// Many clients read no answer until they have sent everything, and would see only a broken connection.
-		if request.Header.Get("Expect") == "" && request.ContentLength <= 2*maxBytes &&
-			http.NewResponseController(c.Response().Writer).SetReadDeadline(time.Now().Add(time.Second)) == nil {
-			_, _ = io.Copy(io.Discard, request.Body) // It is refused either way.
-		}
+		Discard(c, 2*maxBytes)
 		return nil, bodyTooLarge(maxBytes)
 	}
 	return ReadAll(c, request.Body, request.ContentLength, maxBytes)
+}
+
+// DiscardTime is the longest that a refused body is waited for.
+const DiscardTime = time.Second
+
+// Discard throws away a refused body of up to maxBytes. Many clients read no answer until they have sent everything,
+// and would see only a broken connection.
+func Discard(c echo.Context, maxBytes int64) {
+	if request := c.Request(); request.Header.Get("Expect") == "" && request.ContentLength <= maxBytes &&
+		http.NewResponseController(c.Response().Writer).SetReadDeadline(time.Now().Add(DiscardTime)) == nil {
+		_, _ = io.CopyN(io.Discard, request.Body, maxBytes) // It is refused either way.
+	}
 }
 
 // ReadAll reads a body, or what it decodes to, which is expected to have so many bytes.
