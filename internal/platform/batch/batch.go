@@ -2,6 +2,8 @@
 package batch
 
 import (
+	"errors"
+	"slices"
 	"sync"
 	"time"
 
@@ -51,31 +53,51 @@ func (q *Queue[T]) Paced(pace time.Duration) *Queue[T] {
 }
 
 // Do returns once the item's batch has run, with that batch's error.
-func (q *Queue[T]) Do(item T) error { return q.Add(item)() }
+func (q *Queue[T]) Do(item T) error {
+	g, wasIdle := q.join(item)
+	if wasIdle {
+		// Waking another goroutine, and being woken by it, would take a lone caller longer.
+		q.runFirst()
+	}
+	return g.wait()
+}
 
 // Add queues the item and returns a function that waits as Do does. Items run in the order they were added.
 func (q *Queue[T]) Add(item T) (wait func() error) {
+	g, wasIdle := q.join(item)
+	if wasIdle {
+		go q.drain()
+	}
+	return g.wait
+}
+
+// join returns the item's batch. If the queue was idle, the caller must have it run.
+func (q *Queue[T]) join(item T) (_ *group[T], wasIdle bool) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	if timeout := q.timeout; q.probing {
-		return func() error { return timeout }
+	if q.probing {
+		return failed[T](q.timeout), false
 	}
 
 	q.probing = q.timeout != nil
 	if len(q.waiting) == 0 || len(q.waiting[len(q.waiting)-1].items) == q.most {
 		if len(q.waiting)*q.most >= maxWaiting {
-			return func() error { return errs.New(errs.Unavailable, "Weir is overloaded. Try again shortly.") }
+			return failed[T](errs.New(errs.Unavailable, "Weir is overloaded. Try again shortly.")), false
 		}
 		q.waiting = append(q.waiting, &group[T]{done: make(chan struct{})})
 	}
 
 	g := q.waiting[len(q.waiting)-1]
 	g.items = append(g.items, item)
-	if !q.running {
-		q.running = true
-		go q.drain()
-	}
-	return g.wait
+	wasIdle = !q.running
+	q.running = true
+	return g, wasIdle
+}
+
+func failed[T any](err error) *group[T] {
+	g := &group[T]{done: make(chan struct{}), err: err}
+	close(g.done)
+	return g
 }
 
 func (g *group[T]) wait() error {
@@ -83,17 +105,38 @@ func (g *group[T]) wait() error {
 	return g.err
 }
 
+// runFirst runs one batch, and leaves any others to a goroutine.
+func (q *Queue[T]) runFirst() {
+	defer func() {
+		q.mu.Lock()
+		defer q.mu.Unlock()
+		if q.running = len(q.waiting) > 0; q.running {
+			go q.drain()
+		}
+	}()
+	q.runBatch(q.next())
+}
+
 func (q *Queue[T]) drain() {
 	for g := q.next(); g != nil; g = q.next() {
 		began := time.Now()
-		g.err = q.run(g.items)
-		q.learn(g.err)
-		close(g.done)
-
+		q.runBatch(g)
 		if len(g.items) >= busyBatch && len(g.items) < q.most {
 			time.Sleep(q.pace - time.Since(began))
 		}
 	}
+}
+
+var errPanicked = errors.New("the batch panicked")
+
+// runBatch ends the batch even after a panic, which a request's goroutine survives.
+func (q *Queue[T]) runBatch(g *group[T]) {
+	g.err = errPanicked
+	defer func() {
+		q.learn(g.err)
+		close(g.done)
+	}()
+	g.err = q.run(g.items)
 }
 
 func (q *Queue[T]) next() *group[T] {
@@ -105,7 +148,8 @@ func (q *Queue[T]) next() *group[T] {
 		return nil
 	}
 	g := q.waiting[0]
-	q.waiting = q.waiting[1:]
+	// The array must not keep the batch's items for as long as the queue is idle.
+	q.waiting = slices.Delete(q.waiting, 0, 1)
 	return g
 }
 

@@ -109,3 +109,22 @@ func TestOnlyABusyQueueIsPaced(t *testing.T) {
 		}
 	})
 }
+
+func TestAQueueOutlivesAPanicInItsCallersGoroutine(t *testing.T) {
+	var ran []int
+	q := New(3, func(items []int) error {
+		if items[0] == 0 {
+			panic("made up")
+		}
+		ran = append(ran, items...)
+		return nil
+	})
+	func() {
+		defer func() { _ = recover() }()
+		_ = q.Do(0)
+	}()
+
+	if err := q.Do(1); err != nil || !slices.Equal(ran, []int{1}) {
+		t.Errorf("after a panic the queue ran %v, with %v", ran, err)
+	}
+}
