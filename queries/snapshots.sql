@@ -17,9 +17,9 @@ FROM heads AS h WHERE h.tenant_id = ANY(@tenant_ids::bigint[]);
 -- A tenant is large if it has, or has had, more than so many resources.
 SELECT t.id, t.name, t.time_zone, t.month_starts_on, t.default_tier, t.on_expiry, t.disabled, t.calendar_version, t.plan, t.trust_retry_after,
     p.features AS plan_features, coalesce(p.weight, 1)::bigint AS weight, coalesce(p.markup, 0)::integer AS markup,
-    h.policy_version, h.counting_version, i.catalog_version,
+    h.policy_version, h.counting_version, (SELECT catalog_version FROM installation)::bigint AS catalog_version,
     EXISTS (SELECT FROM policy_changes AS c WHERE c.tenant_id = t.id ORDER BY c.version OFFSET @large::bigint) AS is_large
-FROM tenants AS t JOIN heads AS h ON h.tenant_id = t.id CROSS JOIN installation AS i LEFT JOIN plans AS p ON p.name = t.plan
+FROM tenants AS t JOIN heads AS h ON h.tenant_id = t.id LEFT JOIN plans AS p ON p.name = t.plan
 WHERE t.id = ANY(@tenant_ids::bigint[]);
 
 -- name: SnapshotChanges :many

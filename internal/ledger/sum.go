@@ -14,6 +14,7 @@ import (
 	"github.com/weir/weir/internal/domain/calendar"
 	"github.com/weir/weir/internal/domain/money"
 	"github.com/weir/weir/internal/platform/outage"
+	"github.com/weir/weir/internal/platform/pooler"
 )
 
 // Probe asks what some calls add up to.
@@ -44,7 +45,7 @@ func AllTime() calendar.Period {
 	return calendar.Period{Start: time.Unix(0, 0), End: time.Date(2200, 1, 1, 0, 0, 0, 0, time.UTC)}
 }
 
-// A statement takes longer to plan than a short sum takes to add up, so tenants share one. A sum is short if it has
+// A statement takes longer to start than a short sum takes to add up, so tenants share one. A sum is short if it has
 // at most fewProbes, reads only rollups, and comes before entry number shortLedger.
 const (
 	fewProbes   = 16
@@ -135,14 +136,25 @@ func (l *Ledger) sumAll(ctx context.Context, sums []*tenantSum) error {
 		return err
 	}
 
-	statements := &pgx.Batch{}
-	for _, q := range queries {
-		statements.Queue(q.sql(), q.args()...).Query(read)
-	}
-	if err := l.pool.SendBatch(ctx, statements).Close(); err != nil || len(ofTags) == 0 {
+	if err := l.runSums(ctx, queries, read); err != nil || len(ofTags) == 0 {
 		return err
 	}
 	return l.sumTags(ctx, sums[0].tenantID, sums[0].probes, ofTags, read)
+}
+
+func (l *Ledger) runSums(ctx context.Context, queries []*sumQuery, read func(pgx.Rows) error) error {
+	if len(queries) == 0 {
+		return nil
+	}
+	return pooler.LookUp(ctx, l.pool, func(tx pgx.Tx) error {
+		for _, q := range queries {
+			rows, _ := tx.Query(ctx, q.sql(), q.args()...) // Reading the rows returns its error.
+			if err := read(rows); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
 }
 
 // sumQuery is the spans of all the probes that filter by the same dimensions, as the arrays that sumSQL takes.

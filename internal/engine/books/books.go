@@ -24,6 +24,9 @@ import (
 // PostgresTimeout bounds a statement that a caller is waiting for.
 const PostgresTimeout = 5 * time.Second
 
+// headsPace is how far apart the reads of heads are when many tenants wait for them.
+const headsPace = 2 * time.Millisecond
+
 // Config is what the books stand on.
 type Config struct {
 	Pool     *pgxpool.Pool
@@ -73,7 +76,7 @@ func New(config Config) *Books {
 	}
 	b.Ledger.Box = config.Box
 	b.metrics = newMetrics(config.Metrics, &b.loaded)
-	b.heads = batch.New(1000, b.readHeads)
+	b.heads = batch.New(1000, b.readHeads).Paced(headsPace)
 	return b
 }
 

@@ -14,6 +14,7 @@ import (
 	"github.com/weir/weir/internal/domain"
 	"github.com/weir/weir/internal/platform/lists"
 	"github.com/weir/weir/internal/platform/outage"
+	"github.com/weir/weir/internal/platform/pooler"
 	"github.com/weir/weir/internal/policy"
 )
 
@@ -75,8 +76,7 @@ type reading struct {
 func (r *reading) run(tenantIDs []int64) error {
 	ctx, cancel := context.WithTimeout(context.Background(), loadTimeout)
 	defer cancel()
-	snapshot := pgx.TxOptions{IsoLevel: pgx.RepeatableRead, AccessMode: pgx.ReadOnly}
-	return pgx.BeginTxFunc(ctx, r.source.pool, snapshot, func(tx pgx.Tx) error {
+	return r.inSnapshot(ctx, func(tx pgx.Tx) error {
 		r.q, r.updates, r.onPlan = db.New(tx), make(map[int64]*update, len(tenantIDs)), map[string][]*update{}
 		if err := r.readTenants(ctx, tenantIDs); err != nil || len(r.ids) == 0 {
 			return err
@@ -90,6 +90,13 @@ func (r *reading) run(tenantIDs []int64) error {
 		}
 		return nil
 	})
+}
+
+func (r *reading) inSnapshot(ctx context.Context, read func(pgx.Tx) error) error {
+	if r.leavesOutLarge {
+		return pooler.LookUp(ctx, r.source.pool, read)
+	}
+	return pgx.BeginTxFunc(ctx, r.source.pool, pgx.TxOptions{IsoLevel: pgx.RepeatableRead, AccessMode: pgx.ReadOnly}, read)
 }
 
 func (r *reading) readTenants(ctx context.Context, tenantIDs []int64) error {

@@ -38,7 +38,7 @@ func ParseConfig(url string) (*pgxpool.Config, error) {
 	}
 
 	// A plan kept from when a table was young, as a new month's partition is, picks any index or none.
-	// So statements are planned each time, unless they ask for KeepPlan.
+	// So statements are planned each time, unless they use plans.go.
 	config.ConnConfig.DefaultQueryExecMode = pgx.QueryExecModeCacheDescribe
 	config.AfterConnect = startSession
 	return config, nil
@@ -68,14 +68,6 @@ func IsInUse(ctx context.Context, pool *pgxpool.Pool) (inUse bool, err error) {
 		return nil
 	})
 	return inUse, err
-}
-
-// KeepPlan returns the mode for a statement whose plan is worth keeping, if the connection can keep one.
-func KeepPlan(conn *pgx.Conn) pgx.QueryExecMode {
-	if isPooled(conn) {
-		return pgx.QueryExecModeCacheDescribe
-	}
-	return pgx.QueryExecModeCacheStatement
 }
 
 // SharesSessions tells a pooler in transaction mode from a proxy that gives each client a session. It looks whether
