@@ -3,12 +3,12 @@ package ledger
 import (
 	"encoding/json"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
 	"github.com/google/uuid"
 	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgtype"
 
 	"github.com/weir/weir/internal/domain"
 	"github.com/weir/weir/internal/domain/calendar"
@@ -30,8 +30,8 @@ type row struct {
 	quantity       int64
 }
 
-// column is one of those arrays.
-type column[T any] struct {
+// column is one of those arrays. Its type is one that pgx encodes without converting it first.
+type column[T comparable] struct {
 	name  string
 	value func(*row) T
 }
@@ -69,12 +69,12 @@ var (
 		{"details", func(r *row) string { return r.details }},
 		{"unit", func(r *row) string { return r.unit }},
 	}...)
-	timeColumns = []column[time.Time]{
-		{"at", func(r *row) time.Time { return r.At }},
-		{"local_day", func(r *row) time.Time { return r.localDay }},
-		{"booked_at", func(r *row) time.Time { return r.BookedAt }},
+	timeColumns = []column[pgtype.Timestamptz]{
+		{"at", func(r *row) pgtype.Timestamptz { return timestamp(r.At) }},
+		{"local_day", func(r *row) pgtype.Timestamptz { return timestamp(r.localDay) }},
+		{"booked_at", func(r *row) pgtype.Timestamptz { return timestamp(r.BookedAt) }},
 	}
-	idColumns   = []column[uuid.UUID]{{"call_id", func(r *row) uuid.UUID { return r.ID }}}
+	idColumns   = []column[[16]byte]{{"call_id", func(r *row) [16]byte { return r.ID }}}
 	flagColumns = []column[bool]{{"metered", func(r *row) bool { return r.Metered }}}
 )
 
@@ -85,21 +85,32 @@ func nameColumns() (columns []column[string]) {
 	return columns
 }
 
-// unnestRows writes the SQL that reads the arrays of appendArrays, which are the parameters from first on.
-func unnestRows(first int) string {
-	forms := slices.Concat(unnestForms(numberColumns, "bigint"), unnestForms(textColumns, "text"),
-		unnestForms(timeColumns, "timestamptz"), unnestForms(idColumns, "uuid"), unnestForms(flagColumns, "boolean"))
-	for i, form := range forms {
-		forms[i] = fmt.Sprintf(form, first+i)
-	}
-	return strings.Join(forms, ", ")
+func timestamp(at time.Time) pgtype.Timestamptz { return pgtype.Timestamptz{Time: at, Valid: true} }
+
+// selectRows writes the query that reads the arrays of appendArrays, which are the parameters from first on.
+func selectRows(first int) string {
+	query := rowsQuery{parameter: first}
+	addColumns(&query, numberColumns, "bigint", "0")
+	addColumns(&query, textColumns, "text", "''")
+	addColumns(&query, timeColumns, "timestamptz", "NULL")
+	addColumns(&query, idColumns, "uuid", "NULL")
+	addColumns(&query, flagColumns, "boolean", "false")
+	return fmt.Sprintf("SELECT %s FROM (SELECT %s) AS sent",
+		strings.Join(query.values, ", "), strings.Join(query.arrays, ", "))
 }
 
-func unnestForms[T any](columns []column[T], sqlType string) (forms []string) {
+type rowsQuery struct {
+	parameter      int
+	arrays, values []string
+}
+
+// addColumns reads an empty array as the zero value in every row.
+func addColumns[T comparable](query *rowsQuery, columns []column[T], sqlType, zero string) {
 	for _, c := range columns {
-		forms = append(forms, "unnest($%d::"+sqlType+"[]) AS "+c.name)
+		query.arrays = append(query.arrays, fmt.Sprintf("unnest($%d::%s[]) AS %s", query.parameter, sqlType, c.name))
+		query.values = append(query.values, fmt.Sprintf("coalesce(%s, %s) AS %[1]s", c.name, zero))
+		query.parameter++
 	}
-	return forms
 }
 
 func appendArrays(args []any, rows []row) []any {
@@ -110,13 +121,20 @@ func appendArrays(args []any, rows []row) []any {
 	return appendColumns(args, rows, flagColumns)
 }
 
-// appendColumns fills all the arrays of one type from one allocation.
-func appendColumns[T any](args []any, rows []row, columns []column[T]) []any {
-	room := make([]T, len(rows)*len(columns))
-	for i, c := range columns {
-		values := room[i*len(rows) : (i+1)*len(rows)]
-		for j := range rows {
-			values[j] = c.value(&rows[j])
+// appendColumns leaves an array empty if all of its values are zero, as half of them usually are.
+func appendColumns[T comparable](args []any, rows []row, columns []column[T]) []any {
+	var zero T
+	for _, c := range columns {
+		values := []T{}
+		for i := range rows {
+			value := c.value(&rows[i])
+			if value == zero {
+				continue
+			}
+			if len(values) == 0 {
+				values = make([]T, len(rows))
+			}
+			values[i] = value
 		}
 		args = append(args, values)
 	}

@@ -18,7 +18,7 @@ var sqlFiles embed.FS
 var sqlTemplates = template.Must(template.New("").Funcs(template.FuncMap{
 	"list":       func(columns []string) string { return strings.Join(columns, ", ") },
 	"each":       func(form string, columns []string) string { return strings.Join(ForColumns(form, columns), ", ") },
-	"unnestRows": unnestRows,
+	"selectRows": selectRows,
 }).ParseFS(sqlFiles, "sql/*.sql"))
 
 // columnLists is what the templates are filled in with.

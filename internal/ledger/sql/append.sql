@@ -15,7 +15,7 @@ WITH head AS (
     RETURNING h.tenant_id, h.last_entry - ($3::bigint[])[{{$place}}] AS before
 ), e AS MATERIALIZED (
     SELECT head.before, given.*
-    FROM head JOIN (SELECT {{unnestRows 12}}) AS given ON given.tenant_id = head.tenant_id
+    FROM head JOIN ({{selectRows 12}}) AS given ON given.tenant_id = head.tenant_id
 ), rolled AS (
     INSERT INTO rollups AS r ({{template "rollup columns" .}})
     SELECT e.tenant_id, cell.level, cell.start, {{each "cell.%s" .UserNames}}, {{each "e.%s" .TeamNames}}, e.unit,
