@@ -131,9 +131,12 @@ func (q *Queries) TierUpsert(ctx context.Context, arg TierUpsertParams) error {
 }
 
 const tierUserCounts = `-- name: TierUserCounts :many
-SELECT coalesce(u.tier, m.default_tier, t.default_tier, '')::text AS tier, sum(u.users)::bigint AS count
+SELECT coalesce(u.tier, (
+    SELECT line.default_tier COLLATE "C" FROM team_and_parents(t.id, u.team) AS line (name, default_tier, height)
+    WHERE line.default_tier IS NOT NULL ORDER BY line.height LIMIT 1
+), t.default_tier, '')::text AS tier, sum(u.users)::bigint AS count
 FROM (SELECT tier, team, count(*) AS users FROM users WHERE users.tenant_id = $1 AND NOT deleted GROUP BY tier, team) AS u
-JOIN tenants t ON t.id = $1 LEFT JOIN teams m ON m.tenant_id = t.id AND m.name = u.team
+JOIN tenants t ON t.id = $1
 GROUP BY 1
 `
 
@@ -142,6 +145,7 @@ type TierUserCountsRow struct {
 	Count int64
 }
 
+// Of the teams' default tiers, the nearest wins.
 func (q *Queries) TierUserCounts(ctx context.Context, tenantID int64) ([]TierUserCountsRow, error) {
 	rows, err := q.db.Query(ctx, tierUserCounts, tenantID)
 	if err != nil {

@@ -20,7 +20,11 @@ LIMIT @size;
 DELETE FROM tiers WHERE tenant_id = @tenant_id AND name = @name;
 
 -- name: TierUserCounts :many
-SELECT coalesce(u.tier, m.default_tier, t.default_tier, '')::text AS tier, sum(u.users)::bigint AS count
+-- Of the teams' default tiers, the nearest wins.
+SELECT coalesce(u.tier, (
+    SELECT line.default_tier COLLATE "C" FROM team_and_parents(t.id, u.team) AS line (name, default_tier, height)
+    WHERE line.default_tier IS NOT NULL ORDER BY line.height LIMIT 1
+), t.default_tier, '')::text AS tier, sum(u.users)::bigint AS count
 FROM (SELECT tier, team, count(*) AS users FROM users WHERE users.tenant_id = @tenant_id AND NOT deleted GROUP BY tier, team) AS u
-JOIN tenants t ON t.id = @tenant_id LEFT JOIN teams m ON m.tenant_id = t.id AND m.name = u.team
+JOIN tenants t ON t.id = @tenant_id
 GROUP BY 1;

@@ -237,3 +237,27 @@ func TestInstallationIDIsMadeOnce(t *testing.T) {
 		t.Errorf("got %q, %v after %q", again, err, f.namespace)
 	}
 }
+
+func TestUsersAreCountedUnderTheNearestDefaultTierAndAfterEachEdit(t *testing.T) {
+	f := newFixture(t)
+	f.put("tiers/free", `{}`)
+	f.put("tiers/pro", `{}`)
+	f.put("teams/eng", `{"default_tier": "pro"}`)
+	f.put("teams/ml", `{"parent": "eng"}`)
+	f.put("users/ana", `{"team": "ml", "tier": "free"}`)
+	_, err := f.Pool.Exec(f.ctx, `INSERT INTO users (tenant_id, name, team, email, disabled)
+		SELECT $1, 'user-' || n, 'ml', '', false FROM generate_series(1, 1000) AS n`, f.tenantID)
+	f.succeeds(err)
+	counts := func() string {
+		byTier, err := f.store.UsersByTier(f.ctx, f.tenantID)
+		f.succeeds(err)
+		all, err := f.store.CountUsers(f.ctx, f.tenantID, policy.UserFilter{})
+		f.succeeds(err)
+		return fmt.Sprint(byTier, " ", all)
+	}
+
+	f.equal("under a parent's default", counts(), "map[free:1 pro:1000] 1001")
+	f.patch("teams/ml", `{"default_tier": "free"}`)
+	f.delete("users/ana")
+	f.equal("after two edits", counts(), "map[free:1000] 1000")
+}

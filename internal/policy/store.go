@@ -23,7 +23,9 @@ type Store struct {
 	box      encrypt.Box
 	now      func() time.Time
 	sleep    func(time.Duration)
-	outlines outlines
+
+	outlines    perVersion[TeamOutline]
+	usersByTier perVersion[map[string]int64]
 
 	collections
 }

@@ -92,13 +92,24 @@ func removeTier(ctx context.Context, e *edit, t domain.Tier) error {
 }
 
 // UsersByTier counts the users with a record by the tier that they have, whether their own or a default.
+// The map must not be changed.
 func (s *Store) UsersByTier(ctx context.Context, tenantID int64) (map[string]int64, error) {
-	rows, err := s.queries.TierUserCounts(ctx, tenantID)
-	counts := make(map[string]int64, len(rows))
-	for _, row := range rows {
-		counts[row.Tier] = row.Count
+	const manyUsers = 1000
+	return s.usersByTier.get(ctx, s.queries, tenantID, func() (map[string]int64, bool, error) {
+		rows, err := s.queries.TierUserCounts(ctx, tenantID)
+		counts := make(map[string]int64, len(rows))
+		for _, row := range rows {
+			counts[row.Tier] = row.Count
+		}
+		return counts, sumOf(counts) >= manyUsers, err
+	})
+}
+
+func sumOf(counts map[string]int64) (sum int64) {
+	for _, count := range counts {
+		sum += count
 	}
-	return counts, err
+	return sum
 }
 
 func checkUploadCaps(u domain.UploadCaps) (err error) {

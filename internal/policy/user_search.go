@@ -59,6 +59,10 @@ func (s *Store) SearchUsers(
 
 // CountUsers counts the users that match, up to one more than can be changed at once.
 func (s *Store) CountUsers(ctx context.Context, tenantID int64, filter UserFilter) (int, error) {
+	if _, isTeamAdmin := AdminTeam(ctx); filter == (UserFilter{}) && !isTeamAdmin {
+		byTier, err := s.UsersByTier(ctx, tenantID)
+		return int(min(sumOf(byTier), MaxUsersAtOnce+1)), err
+	}
 	users, err := filter.list(ctx, s.queries, nameRange{tenantID: tenantID, size: MaxUsersAtOnce + 1})
 	return len(users), err
 }
