@@ -37,6 +37,23 @@ func (q *Queries) ReportCalendar(ctx context.Context, tenantID int64) (ReportCal
 	return i, err
 }
 
+const reportEntriesKeptAfter = `-- name: ReportEntriesKeptAfter :one
+SELECT count(*) FILTER (WHERE at >= $1) FROM entries WHERE tenant_id = $2 AND seq > $3
+`
+
+type ReportEntriesKeptAfterParams struct {
+	KeptFrom time.Time
+	TenantID int64
+	After    int64
+}
+
+func (q *Queries) ReportEntriesKeptAfter(ctx context.Context, arg ReportEntriesKeptAfterParams) (int64, error) {
+	row := q.db.QueryRow(ctx, reportEntriesKeptAfter, arg.KeptFrom, arg.TenantID, arg.After)
+	var count int64
+	err := row.Scan(&count)
+	return count, err
+}
+
 const reportExtent = `-- name: ReportExtent :one
 SELECT earliest.start AS earliest, latest.start AS latest
 FROM (SELECT r.start FROM rollups AS r WHERE r.tenant_id = $1 AND r.level = 1 AND r.start >= $2 AND r.start < $3
@@ -226,12 +243,15 @@ func (q *Queries) ReportTenants(ctx context.Context) ([]Tenant, error) {
 }
 
 const reportTenantsSpend = `-- name: ReportTenantsSpend :many
-SELECT m.tenant_id::bigint AS tenant_id, sums.this_month, sums.last_month
+SELECT m.tenant_id::bigint AS tenant_id, sums.this_month, sums.last_month, sums.rollups
 FROM (SELECT unnest($1::bigint[]) AS tenant_id, unnest($2::timestamptz[]) AS last_start,
              unnest($3::timestamptz[]) AS start, unnest($4::timestamptz[]) AS finish) AS m,
      LATERAL (SELECT least(coalesce(sum(r.cost) FILTER (WHERE r.start >= m.start), 0), 9223372036854775807)::bigint AS this_month,
-                     least(coalesce(sum(r.cost) FILTER (WHERE r.start < m.start), 0), 9223372036854775807)::bigint AS last_month
-              FROM rollups AS r WHERE r.tenant_id = m.tenant_id AND r.level = 2 AND r.start >= m.last_start AND r.start < m.finish) AS sums
+                     least(coalesce(sum(r.cost) FILTER (WHERE r.start < m.start), 0), 9223372036854775807)::bigint AS last_month,
+                     count(*) AS rollups
+              FROM (SELECT x.start, x.cost FROM rollups AS x
+                    WHERE x.tenant_id = m.tenant_id AND x.level = 2 AND x.start >= m.last_start AND x.start < m.finish
+                    LIMIT $5::bigint) AS r) AS sums
 `
 
 type ReportTenantsSpendParams struct {
@@ -239,21 +259,24 @@ type ReportTenantsSpendParams struct {
 	LastStarts []time.Time
 	Starts     []time.Time
 	Ends       []time.Time
+	Most       int64
 }
 
 type ReportTenantsSpendRow struct {
 	TenantID  int64
 	ThisMonth int64
 	LastMonth int64
+	Rollups   int64
 }
 
-// Each tenant comes with the bounds of its own two months.
+// Each tenant comes with the bounds of its own two months. Its sums stop at so many rollups.
 func (q *Queries) ReportTenantsSpend(ctx context.Context, arg ReportTenantsSpendParams) ([]ReportTenantsSpendRow, error) {
 	rows, err := q.db.Query(ctx, reportTenantsSpend,
 		arg.TenantIds,
 		arg.LastStarts,
 		arg.Starts,
 		arg.Ends,
+		arg.Most,
 	)
 	if err != nil {
 		return nil, err
@@ -262,7 +285,12 @@ func (q *Queries) ReportTenantsSpend(ctx context.Context, arg ReportTenantsSpend
 	var items []ReportTenantsSpendRow
 	for rows.Next() {
 		var i ReportTenantsSpendRow
-		if err := rows.Scan(&i.TenantID, &i.ThisMonth, &i.LastMonth); err != nil {
+		if err := rows.Scan(
+			&i.TenantID,
+			&i.ThisMonth,
+			&i.LastMonth,
+			&i.Rollups,
+		); err != nil {
 			return nil, err
 		}
 		items = append(items, i)

@@ -4,6 +4,9 @@ SELECT time_zone, month_starts_on FROM tenants WHERE id = @tenant_id;
 -- name: ReportHead :one
 SELECT last_entry, kept_from, rollups_version FROM heads WHERE tenant_id = @tenant_id;
 
+-- name: ReportEntriesKeptAfter :one
+SELECT count(*) FILTER (WHERE at >= @kept_from) FROM entries WHERE tenant_id = @tenant_id AND seq > @after;
+
 -- The first and last quarter hours of a range in which anything was booked; no row if there are none.
 -- name: ReportExtent :one
 SELECT earliest.start AS earliest, latest.start AS latest
@@ -32,13 +35,16 @@ ORDER BY t.name;
 SELECT EXISTS (SELECT FROM tenants WHERE name = @name::text);
 
 -- name: ReportTenantsSpend :many
--- Each tenant comes with the bounds of its own two months.
-SELECT m.tenant_id::bigint AS tenant_id, sums.this_month, sums.last_month
+-- Each tenant comes with the bounds of its own two months. Its sums stop at so many rollups.
+SELECT m.tenant_id::bigint AS tenant_id, sums.this_month, sums.last_month, sums.rollups
 FROM (SELECT unnest(@tenant_ids::bigint[]) AS tenant_id, unnest(@last_starts::timestamptz[]) AS last_start,
              unnest(@starts::timestamptz[]) AS start, unnest(@ends::timestamptz[]) AS finish) AS m,
      LATERAL (SELECT least(coalesce(sum(r.cost) FILTER (WHERE r.start >= m.start), 0), 9223372036854775807)::bigint AS this_month,
-                     least(coalesce(sum(r.cost) FILTER (WHERE r.start < m.start), 0), 9223372036854775807)::bigint AS last_month
-              FROM rollups AS r WHERE r.tenant_id = m.tenant_id AND r.level = 2 AND r.start >= m.last_start AND r.start < m.finish) AS sums;
+                     least(coalesce(sum(r.cost) FILTER (WHERE r.start < m.start), 0), 9223372036854775807)::bigint AS last_month,
+                     count(*) AS rollups
+              FROM (SELECT x.start, x.cost FROM rollups AS x
+                    WHERE x.tenant_id = m.tenant_id AND x.level = 2 AND x.start >= m.last_start AND x.start < m.finish
+                    LIMIT @most::bigint) AS r) AS sums;
 
 -- name: ReportAnyCalls :one
 SELECT EXISTS (SELECT FROM heads WHERE last_entry > 0);

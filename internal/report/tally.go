@@ -128,13 +128,12 @@ func (p pivot) latestTally(ctx context.Context, keep int) (latest tally, _ error
 	}
 	key := sha256.Sum256(described)
 
-	latest, isUsable := p.tallies.get(key)
-	if isUsable && latest.isWorthAddingTo(p.head) {
-		isUsable, err = latest.addLaterEntries(ctx, p, keep)
-	} else {
-		isUsable = false
+	latest, isKept := p.tallies.get(key)
+	isUpToDate := false
+	if isKept && latest.isWorthAddingTo(p.head) {
+		isUpToDate, err = latest.addLaterEntries(ctx, p, keep)
 	}
-	if !isUsable && err == nil {
+	if !isUpToDate && err == nil {
 		latest = tally{head: p.head, readAt: time.Now()}
 		latest.rows, err = p.collect(ctx, keep)
 		latest.isCut, latest.took = keep > 0 && len(latest.rows) == keep, time.Since(latest.readAt)
@@ -194,9 +193,9 @@ func (p pivot) keepsEntriesAfter(ctx context.Context, entry int64) (bool, error)
 	if p.head.KeptFrom.Unix() <= 0 {
 		return true, nil
 	}
-	const query = `SELECT count(*) FILTER (WHERE at >= $3) FROM entries WHERE tenant_id = $1 AND seq > $2`
-	var kept int64
-	err := p.tx.QueryRow(ctx, query, p.tenantID, entry, p.head.KeptFrom).Scan(&kept)
+	kept, err := db.New(p.tx).ReportEntriesKeptAfter(ctx, db.ReportEntriesKeptAfterParams{
+		TenantID: p.tenantID, After: entry, KeptFrom: p.head.KeptFrom,
+	})
 	return kept == p.head.LastEntry-entry, err
 }
 

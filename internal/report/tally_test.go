@@ -1,6 +1,7 @@
 package report
 
 import (
+	"fmt"
 	"math/rand/v2"
 	"testing"
 
@@ -8,6 +9,7 @@ import (
 	"github.com/weir/weir/internal/domain"
 	"github.com/weir/weir/internal/domain/money"
 	"github.com/weir/weir/internal/ledger"
+	"github.com/weir/weir/internal/platform/paging"
 	"github.com/weir/weir/internal/testkit"
 )
 
@@ -110,4 +112,23 @@ func TestCostsCountATeamWithThoseUnderIt(t *testing.T) {
 	costs, err = w.Costs(t.Context(), auth.OneTeam(w.ID, "research"), Range{}, domain.ScopeTeam, names)
 	check(t, err)
 	same(t, "a team's view", costs, map[string]money.Amount{"research": 2 * cent, "ml": cent, "idle": 0})
+}
+
+func TestALargeTenantIsComparedByItsWholeMonths(t *testing.T) {
+	t.Parallel()
+	w := newTenant(t, testkit.New(t), "UTC")
+	const cent = money.Dollar / 100
+	bookings := []ledger.Booking{unitCall("2026-04-30T10:00:00Z", "ml"), unitCall("2026-05-31T10:00:00Z", "ml")}
+	for team := range manyRollups {
+		bookings = append(bookings, unitCall("2026-06-16T10:00:00Z", fmt.Sprint("team-", team)))
+	}
+
+	for _, more := range [][]ledger.Booking{bookings, {unitCall("2026-06-16T11:00:00Z", "ml")}} {
+		w.book(more...)
+		_, err := w.Tenants(t.Context(), "", paging.Request{})
+		check(t, err)
+	}
+	spend, err := w.Tenants(t.Context(), "", paging.Request{})
+	check(t, err)
+	same(t, "the months", spend.Total, Months{ThisMonth: (manyRollups + 1) * cent, LastMonth: cent})
 }

@@ -11,8 +11,10 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/weir/weir/db"
+	"github.com/weir/weir/internal/auth"
 	"github.com/weir/weir/internal/domain/calendar"
 	"github.com/weir/weir/internal/domain/money"
+	"github.com/weir/weir/internal/platform/errs"
 	"github.com/weir/weir/internal/platform/paging"
 	"github.com/weir/weir/internal/platform/ptr"
 )
@@ -39,10 +41,10 @@ type TenantsSpend struct {
 	Total Months `json:"total"`
 }
 
-// Tenants ranks by spend those whose name, display name or plan holds the search. One statement sums them all.
+// Tenants ranks by spend those whose name, display name or plan holds the search.
 func (r *Reports) Tenants(ctx context.Context, search string, request paging.Request) (TenantsSpend, error) {
 	all, err := inSnapshot(ctx, r, func(ctx context.Context, tx pgx.Tx) ([]TenantSpend, error) {
-		return r.sumTenants(ctx, db.New(tx), strings.ToLower(search))
+		return r.sumTenants(ctx, tx, strings.ToLower(search))
 	})
 	if err != nil {
 		return TenantsSpend{}, err
@@ -75,41 +77,80 @@ func pageByPlace[T comparable](all []T, request paging.Request) (paging.Page[T],
 	})
 }
 
-func (r *Reports) sumTenants(ctx context.Context, q *db.Queries, search string) ([]TenantSpend, error) {
-	rows, err := q.ReportTenants(ctx)
+// manyRollups is where adding up a tenant's months takes longer than bringing their tallies up to date.
+const manyRollups = 2000
+
+// comparedTenant is a tenant with its own two months.
+type comparedTenant struct {
+	TenantSpend
+	thisMonth, lastMonth calendar.Period
+}
+
+// sumTenants adds up all but the largest in one statement.
+func (r *Reports) sumTenants(ctx context.Context, tx pgx.Tx, search string) ([]TenantSpend, error) {
+	byID, err := r.findTenants(ctx, tx, search)
+	if err != nil {
+		return nil, err
+	}
+	months := db.ReportTenantsSpendParams{Most: manyRollups}
+	for id, tenant := range byID {
+		months.TenantIds = append(months.TenantIds, id)
+		months.LastStarts = append(months.LastStarts, tenant.lastMonth.Start)
+		months.Starts = append(months.Starts, tenant.thisMonth.Start)
+		months.Ends = append(months.Ends, tenant.thisMonth.End)
+	}
+
+	sums, err := db.New(tx).ReportTenantsSpend(ctx, months)
+	tenants := make([]TenantSpend, len(sums))
+	for i := 0; i < len(sums) && err == nil; i++ {
+		sum, tenant := sums[i], byID[sums[i].TenantID]
+		tenant.Months = Months{ThisMonth: money.Amount(sum.ThisMonth), LastMonth: money.Amount(sum.LastMonth)}
+		if sum.Rollups == manyRollups {
+			var lastErr error
+			tenant.ThisMonth, err = r.talliedCost(ctx, tx, sum.TenantID, tenant.thisMonth)
+			tenant.LastMonth, lastErr = r.talliedCost(ctx, tx, sum.TenantID, tenant.lastMonth)
+			err = errs.First(err, lastErr)
+		}
+		tenants[i] = tenant.TenantSpend
+	}
+	return tenants, err
+}
+
+func (r *Reports) findTenants(ctx context.Context, tx pgx.Tx, search string) (map[int64]comparedTenant, error) {
+	rows, err := db.New(tx).ReportTenants(ctx)
 	if err != nil {
 		return nil, err
 	}
 
-	var months db.ReportTenantsSpendParams
-	byID := map[int64]TenantSpend{}
+	byID := map[int64]comparedTenant{}
 	now := r.now()
 	for _, row := range rows {
 		tenant := TenantSpend{Name: row.Name, DisplayName: row.DisplayName, Plan: ptr.Value(row.Plan), Disabled: row.Disabled}
 		if !strings.Contains(strings.ToLower(tenant.Name+"\n"+tenant.DisplayName+"\n"+tenant.Plan), search) {
 			continue
 		}
-		byID[row.ID] = tenant
-
 		zone, err := calendar.LoadZone(row.TimeZone)
 		if err != nil {
 			return nil, err
 		}
 		days := calendar.Calendar{Zone: zone, MonthStartsOn: int(row.MonthStartsOn)}
 		month := days.Period(calendar.Month, now)
-		months.TenantIds = append(months.TenantIds, row.ID)
-		months.LastStarts = append(months.LastStarts, days.Period(calendar.Month, month.Start.Add(-time.Second)).Start)
-		months.Starts = append(months.Starts, month.Start)
-		months.Ends = append(months.Ends, month.End)
+		byID[row.ID] = comparedTenant{
+			TenantSpend: tenant, thisMonth: month, lastMonth: days.Period(calendar.Month, month.Start.Add(-time.Second)),
+		}
 	}
+	return byID, nil
+}
 
-	sums, err := q.ReportTenantsSpend(ctx, months)
-	tenants := make([]TenantSpend, len(sums))
-	for i, sum := range sums {
-		tenants[i] = byID[sum.TenantID]
-		tenants[i].Months = Months{ThisMonth: money.Amount(sum.ThisMonth), LastMonth: money.Amount(sum.LastMonth)}
+func (r *Reports) talliedCost(
+	ctx context.Context, tx pgx.Tx, tenantID int64, month calendar.Period,
+) (money.Amount, error) {
+	p, err := r.newPivot(ctx, tx, auth.WholeTenant(tenantID), Query{Range: Range{From: month.Start, To: month.End}})
+	if err != nil {
+		return 0, err
 	}
-	return tenants, err
+	total, err := p.total(ctx)
+	return total.Cost, err
 }
 
 // AnyCalls reports whether the installation has ever booked a call.
