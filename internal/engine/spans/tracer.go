@@ -128,8 +128,6 @@ func (e *exporter) ExportSpans(ctx context.Context, batch []sdk.ReadOnlySpan) er
 		e.log.Info("sending spans works again")
 	}
 	e.isFailing = err != nil
-	if !e.isFailing {
-		e.sent.Add(float64(len(batch)))
-	}
+	e.sent.Add(float64(otlp.Taken(len(batch), err)))
 	return nil
 }

@@ -1,5 +1,5 @@
-// Package otlp posts spans to an OpenTelemetry collector. It stands in for OpenTelemetry's own HTTP client, which links
-// all of gRPC and so would cost every node memory, with spans on or off.
+// Package otlp posts spans to an OpenTelemetry collector. It stands in for OpenTelemetry's otlptracehttp, whose
+// settings and request type import all of gRPC. That would cost every node memory, with spans on or off.
 package otlp
 
 import (
@@ -8,12 +8,10 @@ import (
 	"compress/gzip"
 	"context"
 	"errors"
-	"fmt"
-	"io"
 	"maps"
+	"math/rand/v2"
 	"net/http"
 	"net/url"
-	"strconv"
 	"time"
 
 	tracepb "go.opentelemetry.io/proto/otlp/trace/v1"
@@ -23,7 +21,7 @@ import (
 const (
 	tries      = 3
 	firstPause = time.Second
-	maxAnswer  = 64 << 10
+	userAgent  = "Weir-OTLP-Exporter-Go"
 )
 
 // Client is an otlptrace.Client.
@@ -64,13 +62,15 @@ func (c *Client) UploadTraces(ctx context.Context, spans []*tracepb.ResourceSpan
 		body = compressed(body)
 	}
 
-	for try := 1; ; try++ {
-		wait, err := c.post(ctx, body)
-		if wait == 0 || try == tries {
+	for try, pause := 1, firstPause; ; try, pause = try+1, 2*pause {
+		err := c.post(ctx, body)
+		passing, isPassing := errors.AsType[passingError](err)
+		if !isPassing || try == tries {
 			return err
 		}
+		// The random part keeps nodes from coming back at the same moment.
 		select {
-		case <-time.After(max(wait, firstPause*time.Duration(try))):
+		case <-time.After(max(passing.retryAfter, pause/2) + rand.N(pause)):
 		case <-ctx.Done():
 			return err
 		}
@@ -86,12 +86,12 @@ func compressed(body []byte) []byte {
 	return buffer.Bytes()
 }
 
-// post makes one request. wait is 0 unless it has failed, and another may succeed.
-func (c *Client) post(ctx context.Context, body []byte) (wait time.Duration, _ error) {
+func (c *Client) post(ctx context.Context, body []byte) error {
 	request, err := http.NewRequestWithContext(ctx, http.MethodPost, c.settings.URL, bytes.NewReader(body))
 	if err != nil {
-		return 0, err
+		return err
 	}
+	request.Header.Set("User-Agent", userAgent)
 	maps.Copy(request.Header, c.settings.Header)
 	request.Header.Set("Content-Type", "application/x-protobuf")
 	if c.settings.Gzip {
@@ -104,18 +104,8 @@ func (c *Client) post(ctx context.Context, body []byte) (wait time.Duration, _ e
 		err = withAddress.Err
 	}
 	if err != nil {
-		return firstPause, err
+		return passingError{error: err}
 	}
 	defer answer.Body.Close()
-	_, _ = io.CopyN(io.Discard, answer.Body, maxAnswer) // Reading it only lets the connection be used again.
-
-	if answer.StatusCode/100 == 2 {
-		return 0, nil
-	}
-	switch answer.StatusCode {
-	case http.StatusTooManyRequests, http.StatusBadGateway, http.StatusServiceUnavailable, http.StatusGatewayTimeout:
-		seconds, _ := strconv.ParseUint(answer.Header.Get("Retry-After"), 10, 8)
-		wait = max(time.Duration(seconds)*time.Second, firstPause)
-	}
-	return wait, fmt.Errorf("the collector answered with status %d", answer.StatusCode)
+	return errorOf(answer)
 }

@@ -82,8 +82,8 @@ func upload(t *testing.T, variables string) error {
 func TestSpansGoOverMutualTLSWithHeadersAndGzip(t *testing.T) {
 	collector := otlptest.New(t)
 	server := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if r.Header.Get("Content-Encoding") != "gzip" {
-			t.Error("the body is not compressed")
+		if r.Header.Get("Content-Encoding") != "gzip" || !strings.HasPrefix(r.UserAgent(), "Weir-OTLP") {
+			t.Errorf("the headers are %v", r.Header)
 		}
 		collector.ServeHTTP(w, r)
 	}))
@@ -95,7 +95,7 @@ func TestSpansGoOverMutualTLSWithHeadersAndGzip(t *testing.T) {
 	both := append(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw}), pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key})...)
 	file := filepath.Join(t.TempDir(), "both.pem")
 	err = errors.Join(err, os.WriteFile(file, both, 0o600))
-	err = errors.Join(err, upload(t, "ENDPOINT="+server.URL+" COMPRESSION=gzip HEADERS=a=b,authorization=Basic%20a+b== CERTIFICATE="+file+" CLIENT_CERTIFICATE="+file+" CLIENT_KEY="+file))
+	err = errors.Join(err, upload(t, "ENDPOINT="+server.URL+" COMPRESSION=GZIP PROTOCOL=HTTP/protobuf HEADERS=a=b,authorization=Basic%20a+b== CERTIFICATE="+file+" CLIENT_CERTIFICATE="+file+" CLIENT_KEY="+file))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -115,6 +115,23 @@ func TestOnlyAPassingFailureIsTriedAgain(t *testing.T) {
 		server.Close()
 		if (err == nil) != isPassing || (requests.Load() == 2) != isPassing {
 			t.Errorf("status %d led to %d requests and %v", status, requests.Load(), err)
+		}
+	}
+}
+
+func TestSpansThatTheCollectorRejectsAreNotCountedOrSentAgain(t *testing.T) {
+	// These are an ExportTraceServiceResponse with 2 rejected spans, one with only a warning, and two of other kinds.
+	for answer, taken := range map[string]int{"\x0a\x0b\x08\x02\x12\x07too old": 3, "\x0a\x06\x12\x04slow": 5, "": 5, "\x0a\x7f": 5} {
+		var requests atomic.Int32
+		server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+			requests.Add(1)
+			w.Header().Set("Content-Type", "application/x-protobuf")
+			_, _ = w.Write([]byte(answer))
+		}))
+		err := upload(t, "ENDPOINT="+server.URL)
+		server.Close()
+		if otlp.Taken(5, err) != taken || requests.Load() != 1 || err != nil && !strings.Contains(err.Error(), "too old") {
+			t.Errorf("%q led to %d requests and %v", answer, requests.Load(), err)
 		}
 	}
 }

@@ -58,7 +58,7 @@ func ReadSettings(getenv func(string) string) (*Settings, error) {
 	if exporters != "" && !slices.Contains(strings.Split(exporters, ","), "otlp") {
 		return nil, fmt.Errorf("OTEL_TRACES_EXPORTER is %q, but %w", exporters, ErrUnsupported)
 	}
-	if name, protocol := v.get("PROTOCOL"); protocol != "" && protocol != "http/protobuf" {
+	if name, protocol := v.get("PROTOCOL"); protocol != "" && !strings.EqualFold(protocol, "http/protobuf") {
 		return nil, fmt.Errorf("%s is %q, but %w", name, protocol, ErrUnsupported)
 	}
 
@@ -98,8 +98,8 @@ func (s *Settings) readHeader(v variables) error {
 
 func (s *Settings) readCompression(v variables) error {
 	name, compression := v.get("COMPRESSION")
-	s.Gzip = compression == "gzip"
-	if !s.Gzip && compression != "" && compression != "none" {
+	s.Gzip = strings.EqualFold(compression, "gzip")
+	if !s.Gzip && compression != "" && !strings.EqualFold(compression, "none") {
 		return fmt.Errorf("%s must be gzip or none, not %q", name, compression)
 	}
 	return nil
@@ -115,7 +115,8 @@ func (s *Settings) readTimeout(v variables) error {
 	if err != nil || milliseconds < 0 || milliseconds > most {
 		return fmt.Errorf("%s must be a number of milliseconds up to %d, not %q", name, most, text)
 	}
-	s.Timeout = time.Duration(milliseconds) * time.Millisecond
+	// The standard's 0 means no limit.
+	s.Timeout = time.Duration(cmp.Or(milliseconds, most)) * time.Millisecond
 	return nil
 }
 
