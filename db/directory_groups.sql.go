@@ -53,42 +53,6 @@ func (q *Queries) DirectoryGroupGet(ctx context.Context, arg DirectoryGroupGetPa
 	return i, err
 }
 
-const directoryGroupMatches = `-- name: DirectoryGroupMatches :many
-SELECT g.id FROM directory_groups g
-WHERE g.tenant_id = $1 AND g.terms @> $2::text[] AND NOT EXISTS (
-    SELECT FROM unnest($3::uuid[]) AS wanted (id)
-    WHERE NOT EXISTS (SELECT FROM directory_members m WHERE m.group_id = g.id AND m.user_id = wanted.id)
-      AND NOT EXISTS (SELECT FROM directory_subgroups s WHERE s.group_id = g.id AND s.subgroup_id = wanted.id))
-ORDER BY g.position + 0
-`
-
-type DirectoryGroupMatchesParams struct {
-	TenantID int64
-	Terms    []string
-	Members  []uuid.UUID
-}
-
-// The groups that have all the terms and all the members.
-func (q *Queries) DirectoryGroupMatches(ctx context.Context, arg DirectoryGroupMatchesParams) ([]uuid.UUID, error) {
-	rows, err := q.db.Query(ctx, directoryGroupMatches, arg.TenantID, arg.Terms, arg.Members)
-	if err != nil {
-		return nil, err
-	}
-	defer rows.Close()
-	var items []uuid.UUID
-	for rows.Next() {
-		var id uuid.UUID
-		if err := rows.Scan(&id); err != nil {
-			return nil, err
-		}
-		items = append(items, id)
-	}
-	if err := rows.Err(); err != nil {
-		return nil, err
-	}
-	return items, nil
-}
-
 const directoryGroupUpsert = `-- name: DirectoryGroupUpsert :exec
 INSERT INTO directory_groups (id, tenant_id, team, display_name, external_id, made_team, terms, created_at, updated_at)
 VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $8)
@@ -308,6 +272,35 @@ func (q *Queries) DirectoryGroupsWithIDs(ctx context.Context, arg DirectoryGroup
 			return nil, err
 		}
 		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const directoryGroupsWithTerm = `-- name: DirectoryGroupsWithTerm :many
+SELECT id FROM directory_groups WHERE tenant_id = $1 AND terms @> ARRAY[$2::text]
+`
+
+type DirectoryGroupsWithTermParams struct {
+	TenantID int64
+	Term     string
+}
+
+func (q *Queries) DirectoryGroupsWithTerm(ctx context.Context, arg DirectoryGroupsWithTermParams) ([]uuid.UUID, error) {
+	rows, err := q.db.Query(ctx, directoryGroupsWithTerm, arg.TenantID, arg.Term)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []uuid.UUID
+	for rows.Next() {
+		var id uuid.UUID
+		if err := rows.Scan(&id); err != nil {
+			return nil, err
+		}
+		items = append(items, id)
 	}
 	if err := rows.Err(); err != nil {
 		return nil, err

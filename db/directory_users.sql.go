@@ -192,14 +192,15 @@ func (q *Queries) DirectorySummary(ctx context.Context, tenantID int64) (Directo
 }
 
 const directoryUserCount = `-- name: DirectoryUserCount :one
-SELECT count(*) FROM directory_users WHERE tenant_id = $1
+SELECT coalesce(max(position), 0)::bigint FROM directory_users WHERE tenant_id = $1
 `
 
+// Positions have no gaps.
 func (q *Queries) DirectoryUserCount(ctx context.Context, tenantID int64) (int64, error) {
 	row := q.db.QueryRow(ctx, directoryUserCount, tenantID)
-	var count int64
-	err := row.Scan(&count)
-	return count, err
+	var column_1 int64
+	err := row.Scan(&column_1)
+	return column_1, err
 }
 
 const directoryUserDelete = `-- name: DirectoryUserDelete :exec
@@ -242,86 +243,19 @@ func (q *Queries) DirectoryUserGet(ctx context.Context, arg DirectoryUserGetPara
 	return i, err
 }
 
-const directoryUserMatchCount = `-- name: DirectoryUserMatchCount :one
-SELECT count(*) FROM directory_users WHERE tenant_id = $1 AND terms @> $2::text[]
-`
-
-type DirectoryUserMatchCountParams struct {
-	TenantID int64
-	Terms    []string
-}
-
-func (q *Queries) DirectoryUserMatchCount(ctx context.Context, arg DirectoryUserMatchCountParams) (int64, error) {
-	row := q.db.QueryRow(ctx, directoryUserMatchCount, arg.TenantID, arg.Terms)
-	var count int64
-	err := row.Scan(&count)
-	return count, err
-}
-
-const directoryUserMatches = `-- name: DirectoryUserMatches :many
-SELECT id, tenant_id, user_name, position, profile, active, terms, created_at, updated_at FROM directory_users WHERE tenant_id = $1 AND terms @> $2::text[]
-ORDER BY position + 0 OFFSET $3::bigint LIMIT $4
-`
-
-type DirectoryUserMatchesParams struct {
-	TenantID int64
-	Terms    []string
-	Skip     int64
-	Size     int32
-}
-
-// Adding 0 keeps Postgres from walking the whole tenant in order, in place of looking the terms up.
-func (q *Queries) DirectoryUserMatches(ctx context.Context, arg DirectoryUserMatchesParams) ([]DirectoryUser, error) {
-	rows, err := q.db.Query(ctx, directoryUserMatches,
-		arg.TenantID,
-		arg.Terms,
-		arg.Skip,
-		arg.Size,
-	)
-	if err != nil {
-		return nil, err
-	}
-	defer rows.Close()
-	var items []DirectoryUser
-	for rows.Next() {
-		var i DirectoryUser
-		if err := rows.Scan(
-			&i.ID,
-			&i.TenantID,
-			&i.UserName,
-			&i.Position,
-			&i.Profile,
-			&i.Active,
-			&i.Terms,
-			&i.CreatedAt,
-			&i.UpdatedAt,
-		); err != nil {
-			return nil, err
-		}
-		items = append(items, i)
-	}
-	if err := rows.Err(); err != nil {
-		return nil, err
-	}
-	return items, nil
-}
-
 const directoryUserPage = `-- name: DirectoryUserPage :many
-SELECT d.id, d.tenant_id, d.user_name, d.position, d.profile, d.active, d.terms, d.created_at, d.updated_at FROM directory_users d
-WHERE d.tenant_id = $1 AND d.position >= (
-    SELECT s.position FROM directory_users s WHERE s.tenant_id = $1 ORDER BY s.position OFFSET $2::bigint LIMIT 1)
-ORDER BY d.position LIMIT $3
+SELECT id, tenant_id, user_name, position, profile, active, terms, created_at, updated_at FROM directory_users
+WHERE tenant_id = $1 AND position > $2 AND position <= $3 ORDER BY position
 `
 
 type DirectoryUserPageParams struct {
 	TenantID int64
-	Skip     int64
-	Size     int32
+	After    *int64
+	Through  *int64
 }
 
-// The rows before the page are skipped in the index.
 func (q *Queries) DirectoryUserPage(ctx context.Context, arg DirectoryUserPageParams) ([]DirectoryUser, error) {
-	rows, err := q.db.Query(ctx, directoryUserPage, arg.TenantID, arg.Skip, arg.Size)
+	rows, err := q.db.Query(ctx, directoryUserPage, arg.TenantID, arg.After, arg.Through)
 	if err != nil {
 		return nil, err
 	}
@@ -486,6 +420,35 @@ func (q *Queries) DirectoryUsersWithIDs(ctx context.Context, arg DirectoryUsersW
 			return nil, err
 		}
 		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const directoryUsersWithTerm = `-- name: DirectoryUsersWithTerm :many
+SELECT id FROM directory_users WHERE tenant_id = $1 AND terms @> ARRAY[$2::text]
+`
+
+type DirectoryUsersWithTermParams struct {
+	TenantID int64
+	Term     string
+}
+
+func (q *Queries) DirectoryUsersWithTerm(ctx context.Context, arg DirectoryUsersWithTermParams) ([]uuid.UUID, error) {
+	rows, err := q.db.Query(ctx, directoryUsersWithTerm, arg.TenantID, arg.Term)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []uuid.UUID
+	for rows.Next() {
+		var id uuid.UUID
+		if err := rows.Scan(&id); err != nil {
+			return nil, err
+		}
+		items = append(items, id)
 	}
 	if err := rows.Err(); err != nil {
 		return nil, err

@@ -44,6 +44,21 @@ func (q *Queries) ErasureAddressHolders(ctx context.Context, arg ErasureAddressH
 	return i, err
 }
 
+const erasureAdvance = `-- name: ErasureAdvance :exec
+UPDATE erasures SET tables_done = $1, last_key = $2 WHERE id = $3
+`
+
+type ErasureAdvanceParams struct {
+	TablesDone int32
+	LastKey    []byte
+	ID         int64
+}
+
+func (q *Queries) ErasureAdvance(ctx context.Context, arg ErasureAdvanceParams) error {
+	_, err := q.db.Exec(ctx, erasureAdvance, arg.TablesDone, arg.LastKey, arg.ID)
+	return err
+}
+
 const erasureClearEmails = `-- name: ErasureClearEmails :exec
 UPDATE users SET email = '' WHERE tenant_id = $1 AND folded(email) COLLATE "C" = ANY($2::text[]) AND NOT name = ANY($3::text[])
 `
@@ -111,7 +126,7 @@ func (q *Queries) ErasureFinish(ctx context.Context, id int64) error {
 }
 
 const erasureInsert = `-- name: ErasureInsert :one
-INSERT INTO erasures (tenant_id, person, until, due_at) VALUES ($1, $2, $3, $4) RETURNING id, tenant_id, person, until, reached, finished, due_at
+INSERT INTO erasures (tenant_id, person, until, due_at) VALUES ($1, $2, $3, $4) RETURNING id, tenant_id, person, until, finished, due_at, tables_done, last_key
 `
 
 type ErasureInsertParams struct {
@@ -134,9 +149,10 @@ func (q *Queries) ErasureInsert(ctx context.Context, arg ErasureInsertParams) (E
 		&i.TenantID,
 		&i.Person,
 		&i.Until,
-		&i.Reached,
 		&i.Finished,
 		&i.DueAt,
+		&i.TablesDone,
+		&i.LastKey,
 	)
 	return i, err
 }
@@ -205,7 +221,7 @@ func (q *Queries) ErasureLeaveChannels(ctx context.Context, arg ErasureLeaveChan
 }
 
 const erasureLock = `-- name: ErasureLock :one
-SELECT id, tenant_id, person, until, reached, finished, due_at FROM erasures WHERE id = $1 FOR UPDATE
+SELECT id, tenant_id, person, until, finished, due_at, tables_done, last_key FROM erasures WHERE id = $1 FOR UPDATE
 `
 
 func (q *Queries) ErasureLock(ctx context.Context, id int64) (Erasure, error) {
@@ -216,9 +232,10 @@ func (q *Queries) ErasureLock(ctx context.Context, id int64) (Erasure, error) {
 		&i.TenantID,
 		&i.Person,
 		&i.Until,
-		&i.Reached,
 		&i.Finished,
 		&i.DueAt,
+		&i.TablesDone,
+		&i.LastKey,
 	)
 	return i, err
 }
@@ -244,26 +261,6 @@ func (q *Queries) ErasureMoveRefusalCounts(ctx context.Context, arg ErasureMoveR
 	return err
 }
 
-const erasureNextDay = `-- name: ErasureNextDay :one
-SELECT coalesce(date_bin('24 hours', least(
-    (SELECT min(e.at) FROM entries e WHERE e.tenant_id = $1 AND e.at >= $2),
-    (SELECT min(r.start) FROM rollups r WHERE r.tenant_id = $1 AND r.level = 4 AND r.start >= $2)
-), 'epoch'), 'epoch')::timestamptz
-`
-
-type ErasureNextDayParams struct {
-	TenantID int64
-	Since    time.Time
-}
-
-// The first UTC day from a time on that has entries or rollups, or the epoch if there is none.
-func (q *Queries) ErasureNextDay(ctx context.Context, arg ErasureNextDayParams) (time.Time, error) {
-	row := q.db.QueryRow(ctx, erasureNextDay, arg.TenantID, arg.Since)
-	var column_1 time.Time
-	err := row.Scan(&column_1)
-	return column_1, err
-}
-
 const erasurePostpone = `-- name: ErasurePostpone :exec
 UPDATE erasures SET due_at = $1 WHERE id = $2
 `
@@ -278,18 +275,20 @@ func (q *Queries) ErasurePostpone(ctx context.Context, arg ErasurePostponeParams
 	return err
 }
 
-const erasureReach = `-- name: ErasureReach :exec
-UPDATE erasures SET reached = greatest(reached, $1) WHERE id = $2
+const erasureProgress = `-- name: ErasureProgress :one
+SELECT tables_done, last_key FROM erasures WHERE id = $1
 `
 
-type ErasureReachParams struct {
-	Reached time.Time
-	ID      int64
+type ErasureProgressRow struct {
+	TablesDone int32
+	LastKey    []byte
 }
 
-func (q *Queries) ErasureReach(ctx context.Context, arg ErasureReachParams) error {
-	_, err := q.db.Exec(ctx, erasureReach, arg.Reached, arg.ID)
-	return err
+func (q *Queries) ErasureProgress(ctx context.Context, id int64) (ErasureProgressRow, error) {
+	row := q.db.QueryRow(ctx, erasureProgress, id)
+	var i ErasureProgressRow
+	err := row.Scan(&i.TablesDone, &i.LastKey)
+	return i, err
 }
 
 const erasureReplaceEncrypted = `-- name: ErasureReplaceEncrypted :exec
@@ -544,7 +543,7 @@ func (q *Queries) ErasureUsersAreBack(ctx context.Context, arg ErasureUsersAreBa
 }
 
 const erasuresAfter = `-- name: ErasuresAfter :many
-SELECT id, tenant_id, person, until, reached, finished, due_at FROM erasures WHERE tenant_id = $1 AND until > $2 ORDER BY id
+SELECT id, tenant_id, person, until, finished, due_at, tables_done, last_key FROM erasures WHERE tenant_id = $1 AND until > $2 ORDER BY id
 `
 
 type ErasuresAfterParams struct {
@@ -566,9 +565,10 @@ func (q *Queries) ErasuresAfter(ctx context.Context, arg ErasuresAfterParams) ([
 			&i.TenantID,
 			&i.Person,
 			&i.Until,
-			&i.Reached,
 			&i.Finished,
 			&i.DueAt,
+			&i.TablesDone,
+			&i.LastKey,
 		); err != nil {
 			return nil, err
 		}
@@ -581,7 +581,7 @@ func (q *Queries) ErasuresAfter(ctx context.Context, arg ErasuresAfterParams) ([
 }
 
 const erasuresDue = `-- name: ErasuresDue :many
-SELECT id, tenant_id, person, until, reached, finished, due_at FROM erasures WHERE due_at <= $1 ORDER BY finished, due_at LIMIT $2
+SELECT id, tenant_id, person, until, finished, due_at, tables_done, last_key FROM erasures WHERE due_at <= $1 ORDER BY finished, due_at LIMIT $2
 `
 
 type ErasuresDueParams struct {
@@ -603,9 +603,10 @@ func (q *Queries) ErasuresDue(ctx context.Context, arg ErasuresDueParams) ([]Era
 			&i.TenantID,
 			&i.Person,
 			&i.Until,
-			&i.Reached,
 			&i.Finished,
 			&i.DueAt,
+			&i.TablesDone,
+			&i.LastKey,
 		); err != nil {
 			return nil, err
 		}

@@ -182,13 +182,14 @@ type DirectoryUser struct {
 }
 
 type Erasure struct {
-	ID       int64
-	TenantID int64
-	Person   []byte
-	Until    time.Time
-	Reached  time.Time
-	Finished bool
-	DueAt    time.Time
+	ID         int64
+	TenantID   int64
+	Person     []byte
+	Until      time.Time
+	Finished   bool
+	DueAt      time.Time
+	TablesDone int32
+	LastKey    []byte
 }
 
 type Grant struct {

@@ -7,14 +7,8 @@ SELECT * FROM directory_groups WHERE tenant_id = @tenant_id AND team = ANY(@team
 -- name: DirectoryGroupsWithIDs :many
 SELECT * FROM directory_groups WHERE tenant_id = @tenant_id AND id = ANY(@ids::uuid[]) ORDER BY position;
 
--- name: DirectoryGroupMatches :many
--- The groups that have all the terms and all the members.
-SELECT g.id FROM directory_groups g
-WHERE g.tenant_id = @tenant_id AND g.terms @> @terms::text[] AND NOT EXISTS (
-    SELECT FROM unnest(@members::uuid[]) AS wanted (id)
-    WHERE NOT EXISTS (SELECT FROM directory_members m WHERE m.group_id = g.id AND m.user_id = wanted.id)
-      AND NOT EXISTS (SELECT FROM directory_subgroups s WHERE s.group_id = g.id AND s.subgroup_id = wanted.id))
-ORDER BY g.position + 0;
+-- name: DirectoryGroupsWithTerm :many
+SELECT id FROM directory_groups WHERE tenant_id = @tenant_id AND terms @> ARRAY[@term::text];
 
 -- name: DirectoryGroupUpsert :exec
 INSERT INTO directory_groups (id, tenant_id, team, display_name, external_id, made_team, terms, created_at, updated_at)

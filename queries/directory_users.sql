@@ -8,22 +8,15 @@ SELECT * FROM directory_users WHERE tenant_id = @tenant_id AND user_name = ANY(@
 SELECT id, user_name FROM directory_users WHERE tenant_id = @tenant_id AND id = ANY(@ids::uuid[]);
 
 -- name: DirectoryUserCount :one
-SELECT count(*) FROM directory_users WHERE tenant_id = @tenant_id;
+-- Positions have no gaps.
+SELECT coalesce(max(position), 0)::bigint FROM directory_users WHERE tenant_id = @tenant_id;
 
 -- name: DirectoryUserPage :many
--- The rows before the page are skipped in the index.
-SELECT d.* FROM directory_users d
-WHERE d.tenant_id = @tenant_id AND d.position >= (
-    SELECT s.position FROM directory_users s WHERE s.tenant_id = @tenant_id ORDER BY s.position OFFSET @skip::bigint LIMIT 1)
-ORDER BY d.position LIMIT @size;
+SELECT * FROM directory_users
+WHERE tenant_id = @tenant_id AND position > @after AND position <= @through ORDER BY position;
 
--- name: DirectoryUserMatchCount :one
-SELECT count(*) FROM directory_users WHERE tenant_id = @tenant_id AND terms @> @terms::text[];
-
--- name: DirectoryUserMatches :many
--- Adding 0 keeps Postgres from walking the whole tenant in order, in place of looking the terms up.
-SELECT * FROM directory_users WHERE tenant_id = @tenant_id AND terms @> @terms::text[]
-ORDER BY position + 0 OFFSET @skip::bigint LIMIT @size;
+-- name: DirectoryUsersWithTerm :many
+SELECT id FROM directory_users WHERE tenant_id = @tenant_id AND terms @> ARRAY[@term::text];
 
 -- name: DirectoryUserUpsert :exec
 INSERT INTO directory_users (id, tenant_id, user_name, profile, active, terms, created_at, updated_at)

@@ -16,8 +16,11 @@ SELECT * FROM erasures WHERE due_at <= @now ORDER BY finished, due_at LIMIT @mos
 -- name: ErasureLock :one
 SELECT * FROM erasures WHERE id = @id FOR UPDATE;
 
--- name: ErasureReach :exec
-UPDATE erasures SET reached = greatest(reached, @reached) WHERE id = @id;
+-- name: ErasureProgress :one
+SELECT tables_done, last_key FROM erasures WHERE id = @id;
+
+-- name: ErasureAdvance :exec
+UPDATE erasures SET tables_done = @tables_done, last_key = @last_key WHERE id = @id;
 
 -- name: ErasureFinish :exec
 UPDATE erasures SET finished = true WHERE id = @id;
@@ -36,13 +39,6 @@ SELECT id, person FROM erasures ORDER BY id;
 
 -- name: ErasureReplaceEncrypted :exec
 UPDATE erasures SET person = @person WHERE id = @id;
-
--- name: ErasureNextDay :one
--- The first UTC day from a time on that has entries or rollups, or the epoch if there is none.
-SELECT coalesce(date_bin('24 hours', least(
-    (SELECT min(e.at) FROM entries e WHERE e.tenant_id = @tenant_id AND e.at >= @since),
-    (SELECT min(r.start) FROM rollups r WHERE r.tenant_id = @tenant_id AND r.level = 4 AND r.start >= @since)
-), 'epoch'), 'epoch')::timestamptz;
 
 -- name: ErasureUserHistory :many
 -- Each email that the audit log has for these users, or that is one of these addresses. The latest come first.

@@ -58,9 +58,14 @@ var (
 
 // compareSQL counts the rows that are missing, wrong or too many. A wrong one counts twice.
 func (d derivedRows) compareSQL() string {
+	// A sum of zero means the same as no row, and an erasure deletes some of those.
+	counted := isNotZero
+	if d.table == runRows.table {
+		counted = "true"
+	}
 	return fmt.Sprintf(`WITH wanted AS (%s), stored AS (SELECT %s FROM %s WHERE tenant_id = @tenant_id AND %s)
-		SELECT count(*) FROM ((TABLE wanted EXCEPT TABLE stored) UNION ALL (TABLE stored EXCEPT TABLE wanted)) AS differing`,
-		d.wanted, d.columns, d.table, d.stored)
+		SELECT count(*) FROM ((TABLE wanted EXCEPT TABLE stored) UNION ALL (TABLE stored EXCEPT TABLE wanted)) AS differing
+		WHERE %s`, d.wanted, d.columns, d.table, d.stored, counted)
 }
 
 func (d derivedRows) deleteSQL() string {

@@ -156,7 +156,7 @@ func TestAnErasureThatIsCutShortGoesOn(t *testing.T) {
 		CREATE TRIGGER fail BEFORE DELETE ON rollups FOR EACH ROW WHEN (OLD.start >= '2026-06-01') EXECUTE FUNCTION fail()`)
 	z.Admin(http.MethodPost, acmePath+"/users/zelda/erase", "").Want(http.StatusInternalServerError)
 
-	// May has moved to the alias, and June has not. She cannot call, and no team admin can let her.
+	// Her calls have moved to the alias, and her empty rollups are still there. She cannot call, and no team admin can let her.
 	z.enforce("consume", `"usage": {"input_tokens": 1}`).Want(http.StatusForbidden)
 	z.as(account.TeamAdmin, "acme", "ml").post("/t/acme/users/zelda/enable").is(http.StatusNotFound)
 	if after := z.totals(); after != totals {
@@ -179,6 +179,33 @@ func TestAnErasureThatIsCutShortGoesOn(t *testing.T) {
 	}
 }
 
+func TestALongErasureGoesOnInTheBackground(t *testing.T) {
+	z := startZelda(t, "zelda")
+	totals := z.totals()
+	// With no patience, a request takes no step, and each pass of the job takes one.
+	z.Erasure.Patience = 0
+	admin := z.as(account.Admin, "acme", "")
+	admin.post("/t/acme/users/zelda/erase").leadsTo("/t/acme/users")
+	page := admin.get("/t/acme/users")
+	alias := z.Admin(http.MethodPost, acmePath+"/users/zelda/erase", "").Want(http.StatusAccepted, "finished=false", "created_keys.#=1").Get("alias")
+	page.shows("The erasure goes on in the background", alias)
+
+	passes := 0
+	for ; z.count("SELECT count(*) FROM erasures WHERE NOT finished") > 0 && passes < 20; passes++ {
+		z.Admin(http.MethodPost, acmePath+"/users/zelda/erase", "").Want(http.StatusAccepted, "alias="+alias)
+		z.enforce("consume", `"usage": {"input_tokens": 1}`).Want(http.StatusForbidden)
+		z.runJobs("finish-erasures")
+		if after := z.totals(); after != totals {
+			t.Errorf("the totals were\n%s and are\n%s", totals, after)
+		}
+	}
+	if passes < 2 || z.erase("zelda") != alias {
+		t.Errorf("the erasure took %d passes, or has another alias", passes)
+	}
+	z.hasNowhere("zelda", "quill")
+	z.verifies()
+}
+
 func TestCallsAreSettledWhileAnErasureRewritesTheLedger(t *testing.T) {
 	s := start(t, testkit.OwnRedis)
 	s.seedAna()
@@ -198,7 +225,7 @@ func TestCallsAreSettledWhileAnErasureRewritesTheLedger(t *testing.T) {
 	var alias string
 	var work sync.WaitGroup
 	work.Go(func() { alias = s.erase("zelda") })
-	for s.count("SELECT count(*) FROM pg_stat_activity WHERE datname = current_database() AND wait_event_type = 'Lock' AND query LIKE 'UPDATE entries%'") == 0 && !t.Failed() {
+	for s.count("SELECT count(*) FROM pg_stat_activity WHERE datname = current_database() AND wait_event_type = 'Lock' AND query LIKE '%UPDATE entries%'") == 0 && !t.Failed() {
 		time.Sleep(10 * time.Millisecond)
 	}
 	s.consumeAs("ml", "bo", 1).Want(http.StatusOK)

@@ -66,11 +66,11 @@ func (r *request) query(known ...directory.Attribute) (directory.Query, error) {
 	if _, err := url.ParseQuery(r.echo.QueryString()); err != nil {
 		return directory.Query{}, bad("invalidFilter", "The query string is not valid: %s.", err)
 	}
-	matches, filterErr := parseFilter(r.echo.QueryParam("filter"), known...)
+	filter, filterErr := parseFilter(r.echo.QueryParam("filter"), known...)
 	start, startErr := r.number("startIndex", 1)
 	count, countErr := r.number("count", usualCount)
 	return directory.Query{
-		Matches: matches, Skip: min(max(start, 1), math.MaxInt32) - 1, Size: min(max(count, 0), maxCount),
+		Filter: filter, Skip: min(max(start, 1), math.MaxInt32) - 1, Size: min(max(count, 0), maxCount),
 	}, errs.First(filterErr, startErr, countErr)
 }
 

@@ -1,148 +1,115 @@
 package scim
 
 import (
-	"regexp"
+	"slices"
 	"strings"
+	"time"
 
-	"github.com/tidwall/gjson"
+	"github.com/scim2/filter-parser/v2"
 
 	"github.com/weir/weir/internal/people/directory"
 	"github.com/weir/weir/internal/platform/english"
 	"github.com/weir/weir/internal/platform/errs"
 )
 
-// This file reads paths, and filters of eq and and, which are all that Okta and Entra send. Entra's
-// emails[type eq "work"].value eq "…" is outside the grammar of RFC 7644, so a parser of that grammar refuses it.
-
-const (
-	maxFilterBytes = 2048
-
-	quoted = `"(?:[^"\\]|\\.)*"`
-	// pathForm captures a schema, an attribute, a filter in brackets and a sub-attribute.
-	pathForm = `(?:(urn:[\w:.-]+):)?([\w$-]+)(?:\[((?:[^"\]]|` + quoted + `)+)\])?(?:\.([\w$-]+))?`
-)
-
+// Okta and Entra find people with "eq" and "and". Microsoft's tests of an endpoint add "or", "co" and "sw".
+// An import of recent changes compares times.
 var (
-	wholePath = regexp.MustCompile(`(?i)^\s*` + pathForm + `\s*$`)
-	// firstComparison also captures the value, and the and that follows.
-	firstComparison = regexp.MustCompile(
-		`(?i)^\s*` + pathForm + `(?:\s+eq\s+(` + quoted + `|[^\s"()]+))?(?:\s*$|\s+(and)\s)`)
+	textOperators = []directory.Operator{directory.Equals, directory.Contains, directory.StartsWith}
+	timeOperators = []directory.Operator{directory.After, directory.NotBefore, directory.Before, directory.NotAfter}
 )
 
-// path is an attribute, or a part of one. Its names are in lower case.
-type path struct {
-	schema, name, sub string
-	// where has the value that each sub-attribute of an entry must have.
-	where map[string]string
-}
-
-// dotted is the path without its schema and its filter.
-func (p path) dotted() string { return strings.TrimSuffix(p.name+"."+p.sub, ".") }
-
-// isOf reports whether the path names no schema, or one of these.
-func (p path) isOf(schemas ...string) bool {
-	for _, schema := range schemas {
-		if strings.EqualFold(p.schema, schema) {
-			return true
-		}
-	}
-	return p.schema == ""
-}
-
-func parsePath(text string) (path, bool) {
-	if len(text) > maxFilterBytes {
-		return path{}, false
-	}
-	return pathOf(wholePath.FindStringSubmatch(text))
-}
-
-// pathOf takes what pathForm has captured.
-func pathOf(parts []string) (path, bool) {
-	if parts == nil {
-		return path{}, false
-	}
-	p := path{schema: parts[1], name: strings.ToLower(parts[2]), sub: strings.ToLower(parts[4])}
-	if parts[3] == "" {
-		return p, true
-	}
-
-	comparisons, ok := parseComparisons(parts[3])
-	p.where = map[string]string{}
-	for _, c := range comparisons {
-		p.where[c.dotted()] = c.value
-	}
-	return p, ok && len(p.where) == len(comparisons)
-}
-
-type comparison struct {
-	path
-	value string
-}
-
-func parseComparisons(text string) (comparisons []comparison, ok bool) {
-	for {
-		parts := firstComparison.FindStringSubmatch(text)
-		p, ok := pathOf(parts)
-		if !ok {
-			return nil, false
-		}
-
-		c := comparison{path: p, value: parts[5]}
-		switch value, isInBrackets := p.where["value"]; {
-		case strings.HasPrefix(c.value, `"`) && gjson.Valid(c.value):
-			c.value = gjson.Parse(c.value).Str
-		case c.value == "" && isInBrackets:
-			c.value = value
-			delete(c.where, "value")
-		case c.value == "" || c.value[0] == '"':
-			return nil, false
-		}
-
-		comparisons = append(comparisons, c)
-		if parts[6] == "" {
-			return comparisons, true
-		}
-		text = text[len(parts[0]):]
-	}
-}
+func badFilter(format string, args ...any) error { return bad("invalidFilter", format, args...) }
 
 // parseFilter refuses an attribute that is not among those known.
-func parseFilter(text string, known ...directory.Attribute) (matches []directory.Match, err error) {
+func parseFilter(text string, known ...directory.Attribute) (directory.Filter, error) {
 	if text == "" {
 		return nil, nil
 	}
 	if len(text) > maxFilterBytes {
-		return nil, bad("invalidFilter", "The filter must be at most %d bytes long.", maxFilterBytes)
+		return nil, badFilter("The filter must be at most %d bytes long.", maxFilterBytes)
 	}
-	comparisons, ok := parseComparisons(text)
-	if !ok {
-		return nil, bad("invalidFilter", `The filter must be like userName eq "ana@example.com". `+
-			"It may join several comparisons with and, and may use no other operator.")
+	parsed, err := filter.ParseFilter(standard(text))
+	if err != nil {
+		return nil, badFilter(`The filter must be like userName eq "ana@example.com".`)
 	}
-
-	for _, c := range comparisons {
-		attribute := c.attributeAmong(known)
-		if attribute == "" {
-			return nil, bad("invalidFilter", "The filter may compare only %s.", english.List(known, "and"))
-		}
-		if errs.CheckText("", string(attribute)+c.value, maxFilterBytes) != nil {
-			return nil, bad("invalidFilter", "The filter must be UTF-8, and have no NUL character.")
-		}
-		matches = append(matches, directory.Match{Attribute: attribute, Value: c.value})
-	}
-	return matches, nil
+	return filterOf(parsed, known)
 }
 
-// attributeAmong is empty if the comparison is of none of them.
-func (c comparison) attributeAmong(known []directory.Attribute) directory.Attribute {
+func filterOf(expression filter.Expression, known []directory.Attribute) (directory.Filter, error) {
+	switch e := expression.(type) {
+	case *filter.LogicalExpression:
+		left, leftErr := filterOf(e.Left, known)
+		right, err := filterOf(e.Right, known)
+		if e.Operator == filter.OR {
+			return directory.Or{left, right}, errs.First(leftErr, err)
+		}
+		return directory.And{left, right}, errs.First(leftErr, err)
+	case *filter.ValuePath:
+		return entryComparison(e, known)
+	case *filter.AttributeExpression:
+		p := pathOf(e.AttributePath)
+		if p.dotted() == "meta.created" || p.dotted() == "meta.lastmodified" {
+			return timeComparison(e, p.sub == "created")
+		}
+		return textComparison(e, p.attributeAmong(known), known)
+	}
+	return nil, badFilter(`The filter may use "and" and "or", but not "not".`)
+}
+
+// entryComparison reads members[value eq "…"] and emails[type eq "work" and value eq "…"].
+func entryComparison(e *filter.ValuePath, known []directory.Attribute) (directory.Filter, error) {
+	parts := partsOf(e.ValueFilter)
+	byName := map[string]*filter.AttributeExpression{}
+	for _, part := range parts {
+		if comparison, ok := part.(*filter.AttributeExpression); ok {
+			byName[pathOf(comparison.AttributePath).dotted()] = comparison
+		}
+	}
+
+	attribute, value, kind := pathOf(e.AttributePath).attributeAmong(known), byName["value"], byName["type"]
+	switch {
+	case value != nil && len(parts) == 1:
+		return textComparison(value, attribute, known)
+	case value != nil && kind != nil && kind.Operator == filter.EQ && attribute == directory.ByEmail:
+		return textComparison(value, directory.ByEmailOfType(valueOf(kind)), known)
+	}
+	return nil, badFilter("Within brackets, the filter may compare only a value and the type of an email.")
+}
+
+func textComparison(
+	e *filter.AttributeExpression, attribute directory.Attribute, known []directory.Attribute,
+) (directory.Filter, error) {
+	operator, value := directory.Operator(e.Operator), valueOf(e)
+	switch {
+	case attribute == "":
+		return nil, badFilter("The filter may compare only meta.created, meta.lastModified, %s.",
+			english.List(known, "and"))
+	case operator != directory.Equals && (attribute == directory.ByMember || attribute == directory.ByActive):
+		return nil, badFilter("The filter may compare %s only with eq.", attribute)
+	case !slices.Contains(textOperators, operator):
+		return nil, badFilter("The filter may compare %s only with eq, co or sw.", e.AttributePath.AttributeName)
+	case errs.CheckText("", string(attribute)+value, maxFilterBytes) != nil:
+		return nil, badFilter("The filter must be UTF-8, and have no NUL character.")
+	}
+	return directory.Comparison{Match: directory.Match{Attribute: attribute, Value: value}, Operator: operator}, nil
+}
+
+func timeComparison(e *filter.AttributeExpression, isOfCreation bool) (directory.Filter, error) {
+	operator := directory.Operator(e.Operator)
+	at, err := time.Parse(time.RFC3339, valueOf(e))
+	if err != nil || !slices.Contains(timeOperators, operator) {
+		return nil, badFilter(`The filter may compare %s only by gt, ge, lt or le with a time such as %q.`,
+			e.AttributePath, "2026-06-15T12:00:00Z")
+	}
+	return directory.TimeComparison{IsOfCreation: isOfCreation, Operator: operator, Time: at}, nil
+}
+
+// attributeAmong is empty if the path is of none of them.
+func (p path) attributeAmong(known []directory.Attribute) directory.Attribute {
+	name := strings.TrimSuffix(p.dotted(), ".value")
 	for _, attribute := range known {
-		if !strings.EqualFold(c.name, string(attribute)) || c.sub != "" && c.sub != "value" {
-			continue
-		}
-		if kind, hasType := c.where["type"]; attribute == directory.ByEmail && hasType && len(c.where) == 1 {
-			return directory.ByEmailOfType(kind)
-		}
-		if len(c.where) == 0 && c.isOf(userSchema, enterpriseSchema, groupSchema) {
+		if strings.EqualFold(name, string(attribute)) && p.isOf(userSchema, enterpriseSchema, groupSchema) {
 			return attribute
 		}
 	}

@@ -99,7 +99,9 @@ func TestBadRequestsChangeNothing(t *testing.T) {
 
 	// None of these may read as no filter, which would match everyone.
 	for _, filter := range []string{
-		`userName`, `userName eq`, `userName co "a"`, `userName eq "a" or userName eq "b"`, `userName eq "a" and `, `userName eq "a`, `title eq "a"`,
+		`userName`, `userName eq`, `userName ne "a"`, `userName ew "a"`, `userName pr`, `userName gt "a"`, `meta.created gt "May"`, `active co "t"`,
+		`userName eq "a" or title eq "b"`, `emails[value eq "a" or value eq "b"]`, `userName eq "a" "b"`, "userName eq \"\xff\"", strings.Repeat("(", 2000),
+		`userName eq "a" and `, `userName eq "a`, `title eq "a"`,
 		`not (userName eq "a")`, `userName eq "\u0000"`, `userName eq "\x"`, `emails[primary eq true].value eq "a"`, " ", `userName eq "` + strings.Repeat("a", 2048) + `"`,
 	} {
 		s.send("GET /Users?filter="+url.QueryEscape(filter), "").Want(400, "scimType=invalidFilter")

@@ -55,7 +55,8 @@ func (r *request) replyWithUser(status int, user directory.User, err error) erro
 
 func (s *server) listUsers(r *request) error {
 	query, err := r.query(directory.ByUserName, directory.ByExternalID, directory.ByID, directory.ByEmail,
-		directory.ByDisplayName, directory.ByActive, directory.ByManager, directory.ByEmployee)
+		directory.ByDisplayName, directory.ByActive, directory.ByManager, directory.ByEmployee,
+		directory.ByGivenName, directory.ByFamilyName)
 	if err != nil {
 		return err
 	}

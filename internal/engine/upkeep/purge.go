@@ -64,6 +64,10 @@ func (s *Service) PurgeTenants(ctx context.Context, days int) (summary string, _
 // purge is safe to cut short and to repeat. The head stays, with nothing but numbers, since nodes still read it.
 func (s *Service) purge(ctx context.Context, tenantID int64) error {
 	q := s.books.Queries
+	// The ledger would delete all of the runs in one statement.
+	if err := s.purgeRows(ctx, tenantID, "runs WHERE"); err != nil {
+		return err
+	}
 	if err := s.books.Ledger.Purge(ctx, tenantID); err != nil {
 		return err
 	}
@@ -72,12 +76,7 @@ func (s *Service) purge(ctx context.Context, tenantID int64) error {
 	}
 
 	for _, rows := range purgedRows {
-		sql := fmt.Sprintf("DELETE FROM %[1]s ctid = ANY(ARRAY(SELECT ctid FROM %[1]s tenant_id = $1 LIMIT $2))", rows)
-		err := untilNoneLeft(func() (int64, error) {
-			deleted, err := s.books.Pool.Exec(ctx, sql, tenantID, purgedAtOnce)
-			return deleted.RowsAffected(), err
-		})
-		if err != nil {
+		if err := s.purgeRows(ctx, tenantID, rows); err != nil {
 			return err
 		}
 	}
@@ -92,6 +91,14 @@ func (s *Service) purge(ctx context.Context, tenantID int64) error {
 		return err
 	}
 	return q.PurgeDone(ctx, tenantID)
+}
+
+func (s *Service) purgeRows(ctx context.Context, tenantID int64, rows string) error {
+	sql := fmt.Sprintf("DELETE FROM %[1]s ctid = ANY(ARRAY(SELECT ctid FROM %[1]s tenant_id = $1 LIMIT $2))", rows)
+	return untilNoneLeft(func() (int64, error) {
+		deleted, err := s.books.Pool.Exec(ctx, sql, tenantID, purgedAtOnce)
+		return deleted.RowsAffected(), err
+	})
 }
 
 func untilNoneLeft(step func() (rows int64, _ error)) error {

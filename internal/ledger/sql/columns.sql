@@ -13,3 +13,5 @@
     ON CONFLICT (tenant_id, level, start, {{template "rollup names" .}}, unit) DO UPDATE SET
         quantity = r.quantity + excluded.quantity, {{each "%s = r.%s + excluded.%s" .Amounts}}
 {{- end}}
+
+{{define "is not zero"}}((quantity, {{list .Amounts}}) <> (0, {{each "0" .Amounts}})){{end}}

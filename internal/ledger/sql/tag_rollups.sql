@@ -50,6 +50,30 @@
     GROUP BY tag, period.level, period.start, value, unit
 {{- end}}
 
+{{/* These two are parts of a WITH, which add "quarters" to the tables. */}}
+{{define "add tag quarters" -}}
+added_quarters AS (
+    INSERT INTO tag_quarters AS r (tenant_id, {{template "tag quarter columns" .}}) SELECT @tenant_id, * FROM quarters
+    {{template "add to tag quarters" .}}
+)
+{{- end}}
+
+{{define "add tag periods" -}}
+days AS MATERIALIZED (
+    {{template "tag team days" .}}
+), added_periods AS (
+    INSERT INTO tag_rollups AS r (tenant_id, {{template "tag rollup columns" .}})
+    SELECT @tenant_id, * FROM (TABLE days UNION ALL {{template "tag periods" .}}) AS both_kinds
+    ON CONFLICT (tenant_id, tag, level, start, value, {{list .TeamNames}}, unit) DO UPDATE SET
+        quantity = r.quantity + excluded.quantity, {{each "%s = r.%s + excluded.%s" .Amounts}}
+)
+{{- end}}
+
+{{define "add to tag quarters" -}}
+    ON CONFLICT (tenant_id, start, cell) DO UPDATE SET
+        quantity = r.quantity + excluded.quantity, {{each "%s = r.%s + excluded.%s" .Amounts}}
+{{- end}}
+
 {{define "run columns" -}}
     run, user_name, team, first_at, last_at, ended_at, requests, prompt_tokens, cache_read_tokens, output_tokens, cost
 {{- end}}

@@ -8,7 +8,6 @@ package directory
 
 import (
 	"context"
-	"strings"
 	"time"
 
 	"github.com/google/uuid"
@@ -119,48 +118,4 @@ func parseID(text string) uuid.UUID {
 
 func missing(noun, id string) error {
 	return errs.New(errs.NotFound, "There is no %s with the id %.64q.", noun, id)
-}
-
-// Attribute is something that a filter can compare. Only an external id is compared in its exact letter case.
-type Attribute string
-
-const (
-	ByID          Attribute = "id"
-	ByExternalID  Attribute = "externalId"
-	ByDisplayName Attribute = "displayName"
-	ByUserName    Attribute = "userName"
-	ByActive      Attribute = "active"
-	ByEmail       Attribute = "emails"
-	ByManager     Attribute = "manager"
-	ByEmployee    Attribute = "employeeNumber"
-	ByMember      Attribute = "members"
-)
-
-// ByEmailOfType compares only the emails of one type, such as work.
-func ByEmailOfType(kind string) Attribute { return Attribute("emails[" + strings.ToLower(kind) + "]") }
-
-// Match is one attribute with the value that it must have.
-type Match struct {
-	Attribute Attribute
-	Value     string
-}
-
-// term is how a row is indexed by the match.
-func (m Match) term() string {
-	if m.Attribute == ByExternalID {
-		return string(m.Attribute) + "=" + m.Value
-	}
-	return string(m.Attribute) + "=" + strings.ToLower(m.Value)
-}
-
-// Query asks for a page of those who have all the matches, in the order in which they were added.
-type Query struct {
-	Matches    []Match
-	Skip, Size int
-}
-
-// Page is a part of all that a query finds.
-type Page[T any] struct {
-	Items []T
-	Total int
 }

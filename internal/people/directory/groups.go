@@ -71,27 +71,12 @@ func (s *Service) Group(ctx context.Context, tenantID int64, id string, withMemb
 func (s *Service) Groups(
 	ctx context.Context, tenantID int64, query Query, withMembers bool,
 ) (page Page[Group], err error) {
-	filter := db.DirectoryGroupMatchesParams{TenantID: tenantID, Terms: []string{}}
-	for _, match := range query.Matches {
-		if match.Attribute == ByMember {
-			filter.Members = append(filter.Members, parseID(match.Value))
-		} else {
-			filter.Terms = append(filter.Terms, match.term())
-		}
-	}
-	ids, err := s.queries.DirectoryGroupMatches(ctx, filter)
+	rows, err := search[db.DirectoryGroup](ctx, s.config.Pool, "directory_groups", tenantID, query)
 	if err != nil {
 		return page, err
 	}
-
-	page.Total = len(ids)
-	ids = ids[min(query.Skip, len(ids)):]
-	ids = ids[:min(query.Size, len(ids))]
-	rows, err := s.queries.DirectoryGroupsWithIDs(ctx, db.DirectoryGroupsWithIDsParams{TenantID: tenantID, Ids: ids})
-	if err != nil {
-		return page, err
-	}
-	page.Items, err = s.groupsOf(ctx, withMembers, rows...)
+	page.Total = rows.Total
+	page.Items, err = s.groupsOf(ctx, withMembers, rows.Items...)
 	return page, err
 }
 
@@ -218,8 +203,8 @@ func (e *edit) checkGroup(ctx context.Context, group db.DirectoryGroup) error {
 		return err
 	}
 
-	same, err := e.q.DirectoryGroupMatches(ctx, db.DirectoryGroupMatchesParams{
-		TenantID: e.tenantID, Terms: []string{Match{ByDisplayName, group.DisplayName}.term()},
+	same, err := e.q.DirectoryGroupsWithTerm(ctx, db.DirectoryGroupsWithTermParams{
+		TenantID: e.tenantID, Term: Match{ByDisplayName, group.DisplayName}.term(),
 	})
 	if len(same) > 0 && same[0] != group.ID {
 		return errs.Taken("displayName", "is already used by the group with the id %s", same[0])

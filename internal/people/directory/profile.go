@@ -114,7 +114,7 @@ func (p *Profile) email() string {
 func (p *Profile) terms(id uuid.UUID) []string {
 	matches := []Match{
 		{ByID, id.String()}, {ByUserName, p.UserName}, {ByExternalID, p.ExternalID}, {ByDisplayName, p.DisplayName},
-		{ByActive, strconv.FormatBool(p.Active)},
+		{ByActive, strconv.FormatBool(p.Active)}, {ByGivenName, p.Name.GivenName}, {ByFamilyName, p.Name.FamilyName},
 		{ByManager, p.Enterprise.Manager.Value}, {ByEmployee, p.Enterprise.EmployeeNumber},
 	}
 	for _, email := range p.Emails {

@@ -22,7 +22,7 @@ func TestMain(m *testing.M) { testkit.Main(m) }
 
 const users, members = 10_000, 3000
 
-// The measure is the rows that Postgres reads, which unlike time is the same on every machine.
+// The measure is the rows and index entries that Postgres reads, which unlike time is the same on every machine.
 func TestARequestCostsTheSameWithManyUsers(t *testing.T) {
 	env, ctx := testkit.New(t), t.Context()
 	must := func(_ any, err error) {
@@ -73,7 +73,7 @@ func TestARequestCostsTheSameWithManyUsers(t *testing.T) {
 
 	rowsRead := func() (rows int) {
 		must(pool.Exec(ctx, "SELECT pg_stat_force_next_flush()"))
-		must(nil, pool.QueryRow(ctx, "SELECT sum(seq_tup_read + idx_tup_fetch) FROM pg_stat_user_tables WHERE relname ~ '^(users|directory_)'").Scan(&rows))
+		must(nil, pool.QueryRow(ctx, "SELECT sum(pg_stat_get_tuples_returned(oid)) FROM pg_class WHERE relname ~ '^(users|directory_)'").Scan(&rows))
 		return rows
 	}
 	before := rowsRead()
@@ -83,7 +83,8 @@ func TestARequestCostsTheSameWithManyUsers(t *testing.T) {
 	}
 
 	find := func(attribute directory.Attribute, value string, want int) error {
-		page, err := service.Users(ctx, tenant.ID, directory.Query{Matches: []directory.Match{{Attribute: attribute, Value: value}}, Size: 100})
+		filter := directory.Comparison{Operator: directory.Equals, Match: directory.Match{Attribute: attribute, Value: value}}
+		page, err := service.Users(ctx, tenant.ID, directory.Query{Filter: filter, Size: 100})
 		if page.Total != want || len(page.Items) != want {
 			t.Errorf("%s %s finds %+v", attribute, value, page)
 		}
@@ -111,10 +112,17 @@ func TestARequestCostsTheSameWithManyUsers(t *testing.T) {
 			func() error { return setMember(false) }, func() error { return setMember(true) },
 			func() error { _, err := service.Group(ctx, tenant.ID, group, false); return err },
 			func() error { return service.DeleteUser(ctx, tenant, id) },
+			func() error {
+				page, err := service.Users(ctx, tenant.ID, directory.Query{Skip: users - 10, Size: 20})
+				if page.Total != users || len(page.Items) != 10 {
+					t.Errorf("the last page has %d of %d users", len(page.Items), page.Total)
+				}
+				return err
+			},
 		} {
 			before := rowsRead()
 			must(nil, request())
-			if read := rowsRead() - before; read > 100 {
+			if read := rowsRead() - before; read > 200 {
 				t.Errorf("round %d, step %d read %d rows", round, step, read)
 			}
 		}

@@ -82,28 +82,28 @@ func (s *Service) User(ctx context.Context, tenantID int64, id string) (User, er
 
 // Users lists only those whom the directory has sent, and includes the inactive ones.
 func (s *Service) Users(ctx context.Context, tenantID int64, query Query) (page Page[User], err error) {
-	var rows []db.DirectoryUser
-	var total int64
-	var countErr error
-	skip, size := int64(query.Skip), int32(query.Size)
-	if terms := lists.Map(query.Matches, Match.term); len(terms) > 0 {
-		total, countErr = s.queries.DirectoryUserMatchCount(ctx, db.DirectoryUserMatchCountParams{
-			TenantID: tenantID, Terms: terms,
-		})
-		rows, err = s.queries.DirectoryUserMatches(ctx, db.DirectoryUserMatchesParams{
-			TenantID: tenantID, Terms: terms, Skip: skip, Size: size,
-		})
+	var rows Page[db.DirectoryUser]
+	if query.Filter == nil {
+		rows, err = s.allUsers(ctx, tenantID, query)
 	} else {
-		total, countErr = s.queries.DirectoryUserCount(ctx, tenantID)
-		rows, err = s.queries.DirectoryUserPage(ctx, db.DirectoryUserPageParams{TenantID: tenantID, Skip: skip, Size: size})
+		rows, err = search[db.DirectoryUser](ctx, s.config.Pool, "directory_users", tenantID, query)
 	}
-	if err := errs.First(countErr, err); err != nil {
+	if err != nil {
 		return page, err
 	}
 
-	page.Total = int(total)
-	page.Items, err = usersOf(ctx, s.queries, rows...)
+	page.Total = rows.Total
+	page.Items, err = usersOf(ctx, s.queries, rows.Items...)
 	return page, err
+}
+
+// allUsers costs the same for any page of any directory.
+func (s *Service) allUsers(ctx context.Context, tenantID int64, query Query) (Page[db.DirectoryUser], error) {
+	total, countErr := s.queries.DirectoryUserCount(ctx, tenantID)
+	rows, err := s.queries.DirectoryUserPage(ctx, db.DirectoryUserPageParams{
+		TenantID: tenantID, After: new(int64(query.Skip)), Through: new(int64(query.Skip + query.Size)),
+	})
+	return Page[db.DirectoryUser]{Items: rows, Total: int(total)}, errs.First(countErr, err)
 }
 
 // AddUser takes over the user that the person already is in Weir, or makes one.
@@ -199,11 +199,11 @@ func (e *edit) checkUser(ctx context.Context, user User) error {
 	if err := user.Profile.check(); err != nil {
 		return err
 	}
-	same, err := e.q.DirectoryUserMatches(ctx, db.DirectoryUserMatchesParams{
-		TenantID: e.tenantID, Terms: []string{Match{ByUserName, user.Profile.UserName}.term()}, Size: 1,
+	same, err := e.q.DirectoryUsersWithTerm(ctx, db.DirectoryUsersWithTermParams{
+		TenantID: e.tenantID, Term: Match{ByUserName, user.Profile.UserName}.term(),
 	})
-	if len(same) > 0 && same[0].ID != user.ID {
-		return errs.Taken("userName", "is already used by the user with the id %s", same[0].ID)
+	if len(same) > 0 && same[0] != user.ID {
+		return errs.Taken("userName", "is already used by the user with the id %s", same[0])
 	}
 	return err
 }

@@ -40,8 +40,6 @@ import (
 const (
 	// Watch outlasts a batch, which is the longest that a call stays open.
 	Watch = 48 * time.Hour
-	// patience is how long a request works on an erasure, before it leaves the rest to the job.
-	patience = 20 * time.Second
 	// A pass of the job takes dueAtOnce erasures, and starts on none after passBudget.
 	dueAtOnce  = 1000
 	passBudget = time.Minute
@@ -64,7 +62,9 @@ type Config struct {
 // Service is safe for concurrent use, on any number of nodes.
 type Service struct {
 	Config
-	queries *db.Queries
+	// Patience is how long a request or a pass of the job works on one erasure, before it leaves the rest for later.
+	Patience time.Duration
+	queries  *db.Queries
 	// ledger works on Pool, so that an erasure takes no connection from calls.
 	ledger   *ledger.Ledger
 	finished prometheus.Counter
@@ -73,6 +73,7 @@ type Service struct {
 // New returns a service whose job has yet to be scheduled.
 func New(config Config) *Service {
 	s := &Service{Config: config, queries: db.New(config.Pool), ledger: ledger.New(config.Pool, config.Now)}
+	s.Patience = 20 * time.Second
 	s.ledger.Box = config.Box
 	s.finished = promauto.With(config.Metrics).NewCounter(prometheus.CounterOpts{
 		Name: "weir_erasures_total", Help: "Erasures of a person that this node finished.",
@@ -105,14 +106,14 @@ func (s *Service) Erase(ctx context.Context, tenant domain.Tenant, user string) 
 
 	// A caller who leaves does not stop it.
 	ctx = context.WithoutCancel(ctx)
-	working, cancel := context.WithTimeout(ctx, patience)
+	working, cancel := context.WithTimeout(ctx, s.Patience)
 	defer cancel()
-	err = s.goOn(working, *erasure)
+	isFinished, err := s.goOn(working, *erasure)
 	if err != nil && working.Err() == nil {
 		return Erased{}, err
 	}
 
-	done := Erased{Alias: erasure.Person.User(user), Finished: err == nil}
+	done := Erased{Alias: erasure.Person.User(user), Finished: isFinished}
 	done.CreatedKeys, err = s.knownKeys(ctx, tenant.ID, erasure.Person)
 	return done, err
 }
@@ -162,7 +163,7 @@ func (s *Service) begin(ctx context.Context, tenant domain.Tenant, user string) 
 	err = s.Policy.EditForErasure(ctx, tenant.ID, func(tx pgx.Tx) (err error) {
 		now := s.Now()
 		erasure.Erasure, err = db.New(tx).ErasureInsert(ctx, db.ErasureInsertParams{
-			TenantID: tenant.ID, Person: s.Box.Encrypt(string(text)), Until: now, DueAt: now.Add(patience),
+			TenantID: tenant.ID, Person: s.Box.Encrypt(string(text)), Until: now, DueAt: now.Add(s.Patience),
 		})
 		if err != nil {
 			return err
@@ -177,19 +178,30 @@ func (s *Service) begin(ctx context.Context, tenant domain.Tenant, user string) 
 }
 
 // goOn does what is left of an erasure. For a finished one, that is to look for its names outside the ledger.
-func (s *Service) goOn(ctx context.Context, erasure ledger.Erasure) error {
+func (s *Service) goOn(ctx context.Context, erasure ledger.Erasure) (isFinished bool, err error) {
 	if !erasure.Finished {
-		if err := s.ledger.Erase(ctx, erasure); err != nil {
-			return err
+		if isDone, err := s.eraseFromLedger(ctx, erasure); !isDone {
+			return false, err
 		}
 	}
 	if err := s.renameInRecords(ctx, erasure); err != nil {
-		return err
+		return erasure.Finished, err
 	}
 	if err := s.eraseFromRedis(ctx, erasure); err != nil || erasure.Finished {
-		return err
+		return erasure.Finished, err
 	}
-	return s.finish(ctx, erasure)
+	err = s.finish(ctx, erasure)
+	return err == nil, err
+}
+
+// eraseFromLedger takes at least one step, and starts no other once Patience has run out.
+func (s *Service) eraseFromLedger(ctx context.Context, erasure ledger.Erasure) (isDone bool, err error) {
+	for began := time.Now(); ; {
+		isDone, err = s.ledger.EraseStep(ctx, erasure)
+		if isDone || err != nil || time.Since(began) >= s.Patience {
+			return isDone, err
+		}
+	}
 }
 
 // finish replaces the person's disabled users, after which their names are free for anyone.
@@ -244,11 +256,16 @@ func (s *Service) follow(ctx context.Context, row db.Erasure) error {
 		return err
 	}
 	isBack, err := s.isBack(ctx, erasure)
+	isFinished := isBack
 	if err == nil && !isBack {
-		err = s.goOn(ctx, erasure)
+		isFinished, err = s.goOn(ctx, erasure)
 	}
 	if err != nil {
 		return err
+	}
+	if !isFinished {
+		// It stays due, behind the others that are.
+		return s.queries.ErasurePostpone(ctx, db.ErasurePostponeParams{ID: row.ID, DueAt: s.Now()})
 	}
 
 	since := row.Until

@@ -6,7 +6,7 @@ paths:
       summary: List the users that the directory has sent
       description: |-
         A filter may compare `userName`, `externalId`, `id`, `displayName`, `active`, `employeeNumber`, `manager`,
-        `emails.value` and `emails[type eq "work"].value`.
+        `name.givenName`, `name.familyName`, `emails.value` and `emails[type eq "work"].value`.
       parameters:
         - {$ref: "#/components/parameters/SCIMFilter"}
         - {$ref: "#/components/parameters/SCIMStartIndex"}
@@ -279,7 +279,10 @@ components:
     SCIMFilter:
       name: filter
       in: query
-      description: Comparisons with `eq`, joined by `and`. Only `externalId` is compared in its exact letter case.
+      description: |-
+        Comparisons joined by `and` and `or`, with parentheses. Text takes `eq`, `co` and `sw`, and only `externalId` is
+        compared in its exact letter case. `active` and `members` take `eq`. `meta.created` and `meta.lastModified` take
+        `gt`, `ge`, `lt` and `le`.
       schema: {type: string, maxLength: 2048}
     SCIMStartIndex: {name: startIndex, in: query, description: The first is 1., schema: {type: integer, default: 1}}
     SCIMCount: {name: count, in: query, description: "More than 1,000 counts as 1,000.", schema: {type: integer, default: 100}}
