@@ -32,7 +32,7 @@ type bulkWork struct {
 	dir  string
 	// tenant is the one at the present size, and key is one of its keys.
 	tenant, key string
-	// longestCall is the slowest of the calls that were made while a file was applied.
+	// longestCall is the slowest of the calls that besideCalls has made.
 	longestCall time.Duration
 }
 
@@ -57,13 +57,18 @@ func (b *bulkWork) startTenant(ctx context.Context, times int) (err error) {
 
 func preparePolicy(ctx context.Context, s *site) (comparison, error) {
 	b := &bulkWork{}
+	return b.comparisonOf(b.policyTasks, "an apply"), b.open(ctx, s)
+}
+
+// comparisonOf also reports the longest of the calls that were made beside some of the tasks.
+func (b *bulkWork) comparisonOf(tasksAt func(context.Context, int) ([]task, error), beside string) comparison {
 	return comparison{observe: func(ctx context.Context) ([]finding, error) {
-		findings, err := b.observe(ctx, b.policyTasks)
+		findings, err := b.observe(ctx, tasksAt)
 		return append(findings, finding{
-			what: "longest reserve and settle beside an apply, in ms", figure: fmt.Sprint(b.longestCall.Milliseconds()),
+			what: "longest reserve and settle beside " + beside + ", in ms", figure: fmt.Sprint(b.longestCall.Milliseconds()),
 			target: "1000", met: b.longestCall < time.Second,
 		}), err
-	}}, b.open(ctx, s)
+	}}
 }
 
 func (b *bulkWork) policyTasks(ctx context.Context, times int) ([]task, error) {
@@ -112,8 +117,7 @@ func (b *bulkWork) besideCalls(ctx context.Context, work func() error) error {
 
 func prepareFiles(ctx context.Context, s *site) (comparison, error) {
 	b := &bulkWork{}
-	observe := func(ctx context.Context) ([]finding, error) { return b.observe(ctx, b.fileTasks) }
-	return comparison{observe: observe}, b.open(ctx, s)
+	return b.comparisonOf(b.fileTasks, "an erasure"), b.open(ctx, s)
 }
 
 func (b *bulkWork) fileTasks(ctx context.Context, times int) ([]task, error) {
@@ -146,6 +150,9 @@ func (b *bulkWork) fileTasks(ctx context.Context, times int) ([]task, error) {
 		{name: "upload and inspection of a zip file",
 			baseline: func(context.Context, int) error { return unzip(archive) },
 			weir:     func(ctx context.Context, _ int) error { return b.upload(ctx, archive) }},
+		{name: "erasure", baseline: entries, weir: func(ctx context.Context, _ int) error {
+			return b.besideCalls(ctx, func() error { return b.erase(ctx, someone) })
+		}},
 	}, b.databaseTasks()...), errors.Join(err, os.WriteFile(replayPath, []byte(replayed), 0o600))
 }
 
@@ -201,6 +208,17 @@ func (b *bulkWork) upload(ctx context.Context, file string) error {
 		return err
 	}
 	return mustHave(answer, `"status":"accepted"`)
+}
+
+// erase repeats its request until the erasure has finished.
+func (b *bulkWork) erase(ctx context.Context, user string) error {
+	request := harness.Request{Path: "/admin/v1/tenants/" + b.tenant + "/users/" + url.PathEscape(user) + "/erase"}
+	for {
+		answer, err := b.Send(ctx, request)
+		if err != nil || gjson.GetBytes(answer, "finished").Bool() {
+			return err
+		}
+	}
 }
 
 // copyIn is the baseline for a file that comes in: Postgres stores its lines in a table with no index.
