@@ -517,6 +517,45 @@ func (q *Queries) AlertSummaryTenants(ctx context.Context, since time.Time) ([]T
 	return items, nil
 }
 
+const alertTeamAdmins = `-- name: AlertTeamAdmins :many
+SELECT about.team::text AS team, a.email
+FROM unnest($1::text[]) AS about (team), accounts AS a
+WHERE a.tenant_id = $2::bigint AND a.role = 'team_admin' AND a.team IN (
+    SELECT line.name FROM team_and_parents($2::bigint, about.team) AS line (name, default_tier, height))
+ORDER BY a.email
+`
+
+type AlertTeamAdminsParams struct {
+	Teams    []string
+	TenantID int64
+}
+
+type AlertTeamAdminsRow struct {
+	Team  string
+	Email string
+}
+
+// The admins of each team, and of the teams above it.
+func (q *Queries) AlertTeamAdmins(ctx context.Context, arg AlertTeamAdminsParams) ([]AlertTeamAdminsRow, error) {
+	rows, err := q.db.Query(ctx, alertTeamAdmins, arg.Teams, arg.TenantID)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []AlertTeamAdminsRow
+	for rows.Next() {
+		var i AlertTeamAdminsRow
+		if err := rows.Scan(&i.Team, &i.Email); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
 const alertTenantsSpending = `-- name: AlertTenantsSpending :many
 SELECT h.tenant_id, h.last_entry, h.policy_version FROM tenants AS t JOIN heads AS h ON h.tenant_id = t.id
 WHERE NOT 'forecast' = ANY(t.muted_alerts) AND (SELECT true FROM rollups AS r WHERE r.tenant_id = t.id AND r.level = 1 AND r.start >= $1 LIMIT 1)

@@ -47,6 +47,27 @@ func (q *Queries) DeliveriesPrune(ctx context.Context, arg DeliveriesPruneParams
 	return result.RowsAffected(), nil
 }
 
+const deliveryAlertIsForTeamAdmin = `-- name: DeliveryAlertIsForTeamAdmin :one
+SELECT EXISTS (
+    SELECT FROM alerts AS al JOIN accounts AS a ON a.tenant_id = al.tenant_id
+    WHERE al.id = $1 AND a.email = lower($2::text) AND starts_with(al.data ->> 'subject', 'team:') AND a.team IN (
+        SELECT line.name FROM team_and_parents(al.tenant_id, substr(al.data ->> 'subject', 6)) AS line (name, default_tier, height))
+)::boolean
+`
+
+type DeliveryAlertIsForTeamAdminParams struct {
+	ID    int64
+	Email string
+}
+
+// Whether the alert is about the account's team, or one under it.
+func (q *Queries) DeliveryAlertIsForTeamAdmin(ctx context.Context, arg DeliveryAlertIsForTeamAdminParams) (bool, error) {
+	row := q.db.QueryRow(ctx, deliveryAlertIsForTeamAdmin, arg.ID, arg.Email)
+	var column_1 bool
+	err := row.Scan(&column_1)
+	return column_1, err
+}
+
 const deliveryAlertIsPersonal = `-- name: DeliveryAlertIsPersonal :one
 SELECT personal FROM alerts WHERE id = $1
 `

@@ -128,3 +128,11 @@ WHERE weekly_summary AND (SELECT true FROM rollups AS r WHERE r.tenant_id = tena
 SELECT count(*) FROM alerts
 WHERE coalesce(tenant_id, 0) = @tenant_id::bigint AND NOT personal AND at >= @since AND at < @until
   AND data ->> 'limit' = @limit_name::text AND data -> 'threshold' = to_jsonb(@threshold::integer);
+
+-- name: AlertTeamAdmins :many
+-- The admins of each team, and of the teams above it.
+SELECT about.team::text AS team, a.email
+FROM unnest(@teams::text[]) AS about (team), accounts AS a
+WHERE a.tenant_id = @tenant_id::bigint AND a.role = 'team_admin' AND a.team IN (
+    SELECT line.name FROM team_and_parents(@tenant_id::bigint, about.team) AS line (name, default_tier, height))
+ORDER BY a.email;

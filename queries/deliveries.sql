@@ -32,6 +32,14 @@ DELETE FROM deliveries WHERE id IN (SELECT old.id FROM deliveries AS old WHERE o
 -- name: DeliveryAlertIsPersonal :one
 SELECT personal FROM alerts WHERE id = @id;
 
+-- name: DeliveryAlertIsForTeamAdmin :one
+-- Whether the alert is about the account's team, or one under it.
+SELECT EXISTS (
+    SELECT FROM alerts AS al JOIN accounts AS a ON a.tenant_id = al.tenant_id
+    WHERE al.id = @id AND a.email = lower(@email::text) AND starts_with(al.data ->> 'subject', 'team:') AND a.team IN (
+        SELECT line.name FROM team_and_parents(al.tenant_id, substr(al.data ->> 'subject', 6)) AS line (name, default_tier, height))
+)::boolean;
+
 -- name: DeliveryAlertLock :one
 SELECT type, personal, message FROM alerts WHERE id = @id FOR NO KEY UPDATE;
 

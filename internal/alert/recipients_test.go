@@ -71,3 +71,32 @@ func TestQueuedMailGoesToNobodyWhoHasLeft(t *testing.T) {
 	s.pass()
 	s.same("mailed", mailed(), "admin", "ana", "finance", "admin", "finance", "ex-member")
 }
+
+func TestATeamsAdminsHearOfTheirTeamsAlone(t *testing.T) {
+	t.Parallel()
+	s := &site{Site: webtest.New(t), t: t, hook: webtest.NewReceiver(t, nil)}
+	s.Node = s.AddNode(webtest.WithIdleMail)
+	s.fill()
+	s.Put(acme+"/teams/eng", `{}`)
+	s.Put(acme+"/teams/ml", `{"parent": "eng"}`)
+	s.Put(acme+"/teams/sales", `{}`)
+	for name, team := range map[string]string{"eng": "eng", "ml": "ml", "moved": "ml", "sales": "sales"} {
+		spec := account.Spec{Email: name + "@example.com", Password: "a long enough phrase", Role: account.TeamAdmin, Tenant: "acme", Team: team}
+		_, _, err := s.Accounts.Add(t.Context(), spec)
+		s.must(nil, err)
+	}
+	for name, scope := range map[string]string{"ml": "team:ml", "eng": "team:eng", "all": "tenant"} {
+		s.budget(name, scope, "1", `, "alert_at": [50]`)
+	}
+	s.spend("ana", 50)
+	s.pass()
+	s.Admin(http.MethodPut, acme+"/members/moved@example.com/access", `{"role": "team_admin", "team": "sales"}`).Want(http.StatusOK)
+
+	s.inbox = s.AddPostingNode()
+	s.AwaitDeliveries()
+	var mailed []string
+	for _, mail := range s.inbox.Mails() {
+		mailed = append(mailed, strings.TrimSuffix(mail.To, "@example.com"))
+	}
+	s.same("mailed", mailed, "admin", "admin", "admin", "eng", "eng", "ml")
+}

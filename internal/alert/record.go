@@ -15,6 +15,7 @@ import (
 	"github.com/weir/weir/internal/domain"
 	"github.com/weir/weir/internal/domain/calendar"
 	"github.com/weir/weir/internal/platform/errs"
+	"github.com/weir/weir/internal/platform/lists"
 	"github.com/weir/weir/internal/platform/paging"
 	"github.com/weir/weir/internal/policy"
 )
@@ -46,6 +47,8 @@ type route struct {
 	// personal goes to webhooks, and by mail to the user if there is one.
 	personal bool
 	user     string
+	// team is the one that the alert is about. Its admins are mailed with the tenant's.
+	team     string
 	mailOnly bool
 	operator bool
 }
@@ -125,6 +128,10 @@ func (s *Service) fire(ctx context.Context, tenantID int64, candidates []candida
 		message.About = t.title
 		if isLast {
 			message.Lead += lastAnnounced
+		}
+
+		if len(book.teamAdmins[c.team]) > 0 {
+			message.Why = "You are an admin of " + t.title + " or of this team, or on one of the alert channels."
 		}
 
 		d := c.draft(data, message)
@@ -248,13 +255,13 @@ func (r route) channelsAmong(all []domain.Channel) []domain.Channel {
 // addressBook has the addresses that some alerts need.
 type addressBook struct {
 	admins, operators []string
-	users             map[string][]string
+	users, teamAdmins map[string][]string
 }
 
 func (s *Service) addressBook(ctx context.Context, tenantID int64, candidates []candidate) (book addressBook, _ error) {
-	var names []string
+	var names, teams []string
 	for _, c := range candidates {
-		names = append(names, c.user)
+		names, teams = append(names, c.user), append(teams, c.team)
 	}
 	admins, adminsErr := s.queries.AccountEmailsOfAdmins(ctx, tenantID)
 	operators, operatorsErr := s.queries.AccountEmailsOfAdmins(ctx, 0)
@@ -263,7 +270,14 @@ func (s *Service) addressBook(ctx context.Context, tenantID int64, candidates []
 	for _, user := range users {
 		book.users[user.Name] = []string{user.Email}
 	}
-	return book, errs.First(adminsErr, operatorsErr, usersErr)
+
+	about := db.AlertTeamAdminsParams{TenantID: tenantID, Teams: lists.Distinct(teams)}
+	over, err := s.queries.AlertTeamAdmins(ctx, about)
+	book.teamAdmins = map[string][]string{}
+	for _, admin := range over {
+		book.teamAdmins[admin.Team] = append(book.teamAdmins[admin.Team], admin.Email)
+	}
+	return book, errs.First(adminsErr, operatorsErr, usersErr, err)
 }
 
 func (b addressBook) emailsFor(r route) []string {
@@ -275,6 +289,6 @@ func (b addressBook) emailsFor(r route) []string {
 	case r.personal:
 		return b.users[r.user]
 	default:
-		return b.admins
+		return slices.Concat(b.admins, b.teamAdmins[r.team])
 	}
 }

@@ -131,6 +131,6 @@ func (s *Service) spikeAlert(found spike, day calendar.Period) candidate {
 
 	return candidate{
 		key: keyOf(found.tenantID, Spike, found.team, day.Start.Unix()), tenantID: found.tenantID, kind: Spike,
-		at: end, ends: day.End, write: write,
+		at: end, ends: day.End, route: route{team: found.team}, write: write,
 	}
 }

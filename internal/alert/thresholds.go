@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"iter"
+	"strings"
 	"sync"
 	"time"
 
@@ -216,6 +217,9 @@ func candidateOf(r *limitstatus.Reading, kind Type, percent int32) candidate {
 			r.Period.Start.Unix(), r.Period.End.Unix(), percent, r.Amount),
 		tenantID: r.TenantID, kind: kind, at: r.At, ends: r.Period.End,
 		route: route{channels: r.Limit.Channels, personal: r.Personal(), user: r.User},
+	}
+	if team, isTeam := strings.CutPrefix(r.Subject, "team:"); isTeam {
+		c.team = team
 	}
 	if r.Kind.Scope == domain.ScopeRun && c.ends.IsZero() {
 		// Runs are many, and their counters are forgotten long before their alerts.

@@ -51,7 +51,13 @@ func (s *Service) checkRecipient(ctx context.Context, row *db.Delivery, channel 
 		return nil
 	}
 
-	// Only an alert about their own use is for someone who is not an admin.
+	if row.AlertID != nil && role == account.TeamAdmin {
+		alert := db.DeliveryAlertIsForTeamAdminParams{ID: *row.AlertID, Email: row.Recipient}
+		if isTheirs, err := s.queries.DeliveryAlertIsForTeamAdmin(ctx, alert); err != nil || isTheirs {
+			return err
+		}
+	}
+	// Only an alert about their own use is for anyone else.
 	if row.AlertID != nil && person.HasEnabledUser {
 		isPersonal, err := s.queries.DeliveryAlertIsPersonal(ctx, *row.AlertID)
 		if err != nil || isPersonal {
