@@ -28,6 +28,20 @@ func (s *Store) UpdateBuiltIn(ctx context.Context, now time.Time) error {
 	return s.InstallBuiltIn(ctx, date, models, pricelist.RetiredNames()...)
 }
 
+// ApplyAnnouncedPrices gives the built-in models the prices that their list has for now, and adds no model.
+func (s *Store) ApplyAnnouncedPrices(ctx context.Context, now time.Time) error {
+	date, models, listErr := pricelist.BuiltIn(now)
+	present, err := modelsByName(ctx, s.queries)
+	if err := errs.First(listErr, err); err != nil {
+		return err
+	}
+	isInstalled := func(model domain.Model) bool {
+		stored := present[model.Name]
+		return stored != nil && stored.Source == domain.BuiltIn && stored.SourceDate == date
+	}
+	return s.InstallBuiltIn(ctx, date, lists.Filter(models, isInstalled))
+}
+
 // InstallBuiltIn brings the built-in models up to a list, whose prices must have been compiled.
 // A list that changes anything also drops the retired models that are no longer used.
 // It takes no lock when there is nothing to do, and does nothing after a list with a later date.

@@ -66,8 +66,8 @@ func (n *Node) jobList(config Config) []jobs.Job {
 			About: "Reports the models that are called without a price, and reprices their calls when they get one.",
 		},
 		{
-			Name: "check-prices", Every: 10 * time.Minute, EveryNode: true, Pass: jobs.Silent(n.Alerts.CheckPrices),
-			About: "Tells the operator when the price list is old.",
+			Name: "check-prices", Every: 10 * time.Minute, EveryNode: true, Pass: jobs.Silent(n.checkPrices),
+			About: "Applies the built-in prices whose day has come, and tells the operator when the price list is old.",
 		},
 		{
 			Name: "read-bills", Every: 24 * time.Hour, Pass: n.readBills,
@@ -183,6 +183,10 @@ func (n *Node) checkBills(ctx context.Context) error {
 func (n *Node) followUnlistedModels(ctx context.Context) (string, error) {
 	summary, err := n.Upkeep.RepriceUnlisted(ctx)
 	return summary, errors.Join(err, n.Alerts.ReportUnlisted(ctx))
+}
+
+func (n *Node) checkPrices(ctx context.Context) error {
+	return errors.Join(n.Policy.ApplyAnnouncedPrices(ctx, n.stores.counters.Now()), n.Alerts.CheckPrices(ctx))
 }
 
 func (n *Node) updatePrices(ctx context.Context, address string) (string, error) {

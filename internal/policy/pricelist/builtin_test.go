@@ -227,3 +227,21 @@ func TestARepriceIsOfferedForEveryPriceThatDiffersFromTodays(t *testing.T) {
 	body := fmt.Sprintf(`{"from": %q, "to": %q}`, period.Start.Format(time.RFC3339), period.End.Format(time.RFC3339))
 	s.Admin(http.MethodPost, "/models/m/reprice", body).Want(http.StatusOK, "calls=2", "cost_change=-0.216")
 }
+
+func TestAnAnnouncedPriceTakesEffectWithoutARestart(t *testing.T) {
+	s := start(t)
+	checkPrices := func() {
+		_, err := s.Jobs.RunOnce(t.Context(), "check-prices")
+		must(t, err)
+	}
+	eve := time.Date(2026, time.December, 31, 23, 0, 0, 0, time.UTC)
+	s.Clock.Advance(eve.Sub(s.Clock.Now()))
+	must(t, s.Policy.UpdateBuiltIn(t.Context(), eve))
+	checkPrices()
+	s.has("gemini-3.7-flash", "prices.input=0.75")
+	s.wantEdits(1)
+
+	s.Clock.Advance(time.Hour)
+	checkPrices()
+	s.has("gemini-3.7-flash", "prices.input=1.5", "source=built_in")
+}
