@@ -34,21 +34,39 @@ func (e *edit) changeCreditLimit(ctx context.Context, old, row db.Limit) error {
 		return nil
 	}
 
-	if isCredit(old) {
-		ofLimit := db.TopUpAnyOfLimitParams{LimitName: old.Name, TenantIds: e.affected()}
-		hasTopUps, err := e.q.TopUpAnyOfLimit(ctx, ofLimit)
-		if err != nil {
-			return err
-		}
-		if hasTopUps {
-			const message = "The limit %q has top-ups, so its scope, window and models cannot change. Make a new limit."
-			return errs.New(errs.Conflict, message, old.Name)
-		}
+	if err := e.refuseIfToppedUp(ctx, old, "its scope, window and models cannot change. Make a new limit"); err != nil {
+		return err
 	}
 	if isCredit(row) {
 		return e.startCreditLimit(ctx, row.Name)
 	}
 	return e.dropCreditLimit(ctx, old)
+}
+
+func (e *edit) refuseIfToppedUp(ctx context.Context, limit db.Limit, consequence string) error {
+	if !isCredit(limit) {
+		return nil
+	}
+	hasTopUps, err := e.q.TopUpAnyOfLimit(ctx, db.TopUpAnyOfLimitParams{LimitName: limit.Name, TenantIds: e.affected()})
+	if err != nil || !hasTopUps {
+		return err
+	}
+	return errs.New(errs.Conflict, "The limit %q has top-ups, so %s.", limit.Name, consequence)
+}
+
+type topUpsToGoKey struct{}
+
+// withTopUpsToGo marks an edit that was asked for as a deletion, so that it may take top-ups with it.
+func withTopUpsToGo(ctx context.Context) context.Context {
+	return context.WithValue(ctx, topUpsToGoKey{}, true)
+}
+
+// checkKeepsTopUps is for a limit that a tier or a plan is saved without, perhaps by mistake or under a new name.
+func (e *edit) checkKeepsTopUps(ctx context.Context, limit db.Limit) error {
+	if ctx.Value(topUpsToGoKey{}) != nil {
+		return nil
+	}
+	return e.refuseIfToppedUp(ctx, limit, "it cannot be left out. Delete it in the console, or delete its top-ups first")
 }
 
 // enterCreditLimit starts the balance of a limit of the tenant's new plan, unless the old plan had the same one.

@@ -73,6 +73,7 @@ func (s *Store) DeleteLimit(ctx context.Context, tenantID int64, limit domain.So
 	if limit.StandsAlone() {
 		return s.Limits(tenantID).Delete(ctx, limit.Name)
 	}
+	ctx = withTopUpsToGo(ctx)
 	_, err := s.editLimitSet(ctx, tenantID, limit, func(limits []domain.Limit, at int) ([]domain.Limit, error) {
 		if at < 0 {
 			return nil, Missing(KindLimit, limit.FullName)

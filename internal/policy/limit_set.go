@@ -58,6 +58,9 @@ func (e *edit) saveLimitSet(ctx context.Context, set limitSet, limits []domain.L
 	}
 
 	for _, row := range leftOver {
+		if err := e.checkKeepsTopUps(ctx, row); err != nil {
+			return err
+		}
 		if err := e.dropLimit(ctx, row); err != nil {
 			return err
 		}

@@ -85,7 +85,7 @@ func tierDependents(ctx context.Context, q *db.Queries, tenantID int64, name str
 }
 
 func removeTier(ctx context.Context, e *edit, t domain.Tier) error {
-	if err := e.saveLimitSet(ctx, limitSet{tier: t.Name}, nil); err != nil {
+	if err := e.saveLimitSet(withTopUpsToGo(ctx), limitSet{tier: t.Name}, nil); err != nil {
 		return err
 	}
 	return e.q.TierDelete(ctx, db.TierDeleteParams{TenantID: e.tenant.ID, Name: t.Name})

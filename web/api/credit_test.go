@@ -7,6 +7,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/weir/weir/internal/auth/audit"
+	"github.com/weir/weir/internal/domain"
 	"github.com/weir/weir/internal/testkit"
 	"github.com/weir/weir/internal/testkit/webtest"
 )
@@ -295,6 +297,32 @@ func TestATiersCreditCountsOnlyCallsOnThatTier(t *testing.T) {
 	s.loseRedis()
 	s.status("tier.pro.prepaid", "ana", "remaining=0.07")
 	s.admin(http.MethodGet, "/limits/tier.pro.prepaid/balance?subject=ana", "").Want(200, "balance=0.07")
+}
+
+func TestSavingATierOrAPlanLosesNoTopUp(t *testing.T) {
+	s := newShop(t)
+	const withCredit = `{"limits": [{"name": "prepaid", "window": "credit"}]}`
+	s.Put("/plans/small", withCredit)
+	s.admin(http.MethodPatch, "", `{"plan": "small"}`).Want(200)
+	s.put("/tiers/pro", withCredit)
+	s.put("/credits/of-plan", `{"limit": "plan.prepaid", "amount": "5"}`)
+	s.put("/credits/of-tier", `{"limit": "tier.pro.prepaid", "subject": "ana", "amount": "2"}`)
+
+	for _, body := range []string{`{}`, `{"limits": [{"name": "renamed", "window": "credit"}]}`} {
+		s.admin(http.MethodPut, "/tiers/pro", body).Want(409)
+		s.Admin(http.MethodPut, "/plans/small", body).Want(409)
+	}
+	s.admin(http.MethodGet, "/credits", "").Want(200, "items.#=2")
+
+	// A deletion still takes them along.
+	tiersLimit := domain.WithSource(domain.Limit{Name: "prepaid"}, "pro", "")
+	if err := s.Policy.DeleteLimit(audit.WithActor(t.Context(), "operator"), 1, tiersLimit); err != nil {
+		t.Fatal(err)
+	}
+	s.put("/tiers/pro", withCredit)
+	s.put("/credits/again", `{"limit": "tier.pro.prepaid", "subject": "ana", "amount": "2"}`)
+	s.admin(http.MethodDelete, "/tiers/pro", "").Want(204)
+	s.admin(http.MethodGet, "/credits", "").Want(200, "items.#=1", "items.0.name=of-plan")
 }
 
 func TestWhatCreditDoesNotTake(t *testing.T) {
