@@ -11,7 +11,7 @@ import (
 )
 
 const keyBySecretHash = `-- name: KeyBySecretHash :one
-SELECT k.tenant_id, k.name, k.secret_hash, k.hint, k.team, k.user_name, k.access, k.priority, k.expires_at, k.disabled, k.created_at, k.last_used_at, k.created_by, k.known_to, k.models, k.tags, t.id, t.name, t.display_name, t.plan, t.time_zone, t.month_starts_on, t.default_tier, t.on_expiry, t.disabled, t.muted_alerts, t.weekly_summary, t.calendar_version, t.created_at, t.trust_retry_after, coalesce(u.disabled, false)::boolean AS user_disabled
+SELECT k.tenant_id, k.name, k.secret_hash, k.hint, k.team, k.user_name, k.access, k.priority, k.expires_at, k.disabled, k.created_at, k.last_used_at, k.created_by, k.known_to, k.models, k.tags, k.users_within, t.id, t.name, t.display_name, t.plan, t.time_zone, t.month_starts_on, t.default_tier, t.on_expiry, t.disabled, t.muted_alerts, t.weekly_summary, t.calendar_version, t.created_at, t.trust_retry_after, coalesce(u.disabled, false)::boolean AS user_disabled
 FROM keys k JOIN tenants t ON t.id = k.tenant_id LEFT JOIN users u ON u.tenant_id = k.tenant_id AND u.name = k.user_name
 WHERE k.secret_hash = $1
 `
@@ -42,6 +42,7 @@ func (q *Queries) KeyBySecretHash(ctx context.Context, secretHash []byte) (KeyBy
 		&i.Key.KnownTo,
 		&i.Key.Models,
 		&i.Key.Tags,
+		&i.Key.UsersWithin,
 		&i.Tenant.ID,
 		&i.Tenant.Name,
 		&i.Tenant.DisplayName,
@@ -76,7 +77,7 @@ func (q *Queries) KeyDelete(ctx context.Context, arg KeyDeleteParams) error {
 }
 
 const keyList = `-- name: KeyList :many
-SELECT tenant_id, name, secret_hash, hint, team, user_name, access, priority, expires_at, disabled, created_at, last_used_at, created_by, known_to, models, tags FROM keys WHERE tenant_id = $1 AND name >= $2::text ORDER BY name LIMIT $3
+SELECT tenant_id, name, secret_hash, hint, team, user_name, access, priority, expires_at, disabled, created_at, last_used_at, created_by, known_to, models, tags, users_within FROM keys WHERE tenant_id = $1 AND name >= $2::text ORDER BY name LIMIT $3
 `
 
 type KeyListParams struct {
@@ -111,6 +112,7 @@ func (q *Queries) KeyList(ctx context.Context, arg KeyListParams) ([]Key, error)
 			&i.KnownTo,
 			&i.Models,
 			&i.Tags,
+			&i.UsersWithin,
 		); err != nil {
 			return nil, err
 		}
@@ -140,7 +142,7 @@ func (q *Queries) KeyRecordUse(ctx context.Context, arg KeyRecordUseParams) erro
 }
 
 const keySearch = `-- name: KeySearch :many
-SELECT tenant_id, name, secret_hash, hint, team, user_name, access, priority, expires_at, disabled, created_at, last_used_at, created_by, known_to, models, tags FROM keys
+SELECT tenant_id, name, secret_hash, hint, team, user_name, access, priority, expires_at, disabled, created_at, last_used_at, created_by, known_to, models, tags, users_within FROM keys
 WHERE tenant_id = $1 AND name >= $2::text
   AND ($3::text = '' OR team = $3::text OR $3::text = '*' AND team IS NULL)
   AND ($4::text = '' OR user_name = $4::text)
@@ -194,6 +196,7 @@ func (q *Queries) KeySearch(ctx context.Context, arg KeySearchParams) ([]Key, er
 			&i.KnownTo,
 			&i.Models,
 			&i.Tags,
+			&i.UsersWithin,
 		); err != nil {
 			return nil, err
 		}
@@ -206,16 +209,18 @@ func (q *Queries) KeySearch(ctx context.Context, arg KeySearchParams) ([]Key, er
 }
 
 const keySetSecret = `-- name: KeySetSecret :exec
-UPDATE keys SET secret_hash = $1, hint = $2, known_to = secret_holders($3, $4::text)
-WHERE tenant_id = $3 AND name = $5
+UPDATE keys SET secret_hash = $1, hint = $2, known_to = secret_holders($3, $4::text),
+    users_within = $5
+WHERE tenant_id = $3 AND name = $6
 `
 
 type KeySetSecretParams struct {
-	SecretHash []byte
-	Hint       string
-	TenantID   int64
-	Actor      string
-	Name       string
+	SecretHash  []byte
+	Hint        string
+	TenantID    int64
+	Actor       string
+	UsersWithin string
+	Name        string
 }
 
 func (q *Queries) KeySetSecret(ctx context.Context, arg KeySetSecretParams) error {
@@ -224,6 +229,7 @@ func (q *Queries) KeySetSecret(ctx context.Context, arg KeySetSecretParams) erro
 		arg.Hint,
 		arg.TenantID,
 		arg.Actor,
+		arg.UsersWithin,
 		arg.Name,
 	)
 	return err
@@ -231,31 +237,35 @@ func (q *Queries) KeySetSecret(ctx context.Context, arg KeySetSecretParams) erro
 
 const keyUpsert = `-- name: KeyUpsert :exec
 INSERT INTO keys (tenant_id, name, secret_hash, hint, team, user_name, access, priority, expires_at, disabled, created_at, created_by, known_to,
-                  models, tags)
+                  models, tags, users_within)
 VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11,
-        $12::text, secret_holders($1, $12::text), $13, $14)
+        $12::text, secret_holders($1, $12::text), $13, $14, $15)
 ON CONFLICT (tenant_id, name) DO UPDATE SET
     team = excluded.team, user_name = excluded.user_name, access = excluded.access, models = excluded.models, tags = excluded.tags,
     priority = excluded.priority, expires_at = excluded.expires_at, disabled = excluded.disabled,
+    -- A team's admin who frees a key from its user may know the secret.
+    users_within = CASE WHEN keys.user_name IS NOT NULL AND excluded.user_name IS NULL AND excluded.users_within <> ''
+                        THEN excluded.users_within ELSE keys.users_within END,
     known_to = CASE WHEN keys.user_name IS NULL OR keys.user_name = excluded.user_name THEN keys.known_to
                     ELSE array_remove(keys.known_to, 'user:' || keys.user_name) || ('user:' || keys.user_name) END
 `
 
 type KeyUpsertParams struct {
-	TenantID   int64
-	Name       string
-	SecretHash []byte
-	Hint       string
-	Team       *string
-	UserName   *string
-	Access     []string
-	Priority   string
-	ExpiresAt  *time.Time
-	Disabled   bool
-	CreatedAt  time.Time
-	Actor      string
-	Models     []string
-	Tags       string
+	TenantID    int64
+	Name        string
+	SecretHash  []byte
+	Hint        string
+	Team        *string
+	UserName    *string
+	Access      []string
+	Priority    string
+	ExpiresAt   *time.Time
+	Disabled    bool
+	CreatedAt   time.Time
+	Actor       string
+	Models      []string
+	Tags        string
+	UsersWithin string
 }
 
 // A key that exists keeps its secret, which the user that it was bound to still knows.
@@ -275,6 +285,7 @@ func (q *Queries) KeyUpsert(ctx context.Context, arg KeyUpsertParams) error {
 		arg.Actor,
 		arg.Models,
 		arg.Tags,
+		arg.UsersWithin,
 	)
 	return err
 }

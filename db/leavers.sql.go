@@ -50,7 +50,7 @@ func (q *Queries) LeaverInvitationsDelete(ctx context.Context, arg LeaverInvitat
 }
 
 const leaverKeys = `-- name: LeaverKeys :many
-SELECT k.tenant_id, k.name, k.secret_hash, k.hint, k.team, k.user_name, k.access, k.priority, k.expires_at, k.disabled, k.created_at, k.last_used_at, k.created_by, k.known_to, k.models, k.tags FROM keys k
+SELECT k.tenant_id, k.name, k.secret_hash, k.hint, k.team, k.user_name, k.access, k.priority, k.expires_at, k.disabled, k.created_at, k.last_used_at, k.created_by, k.known_to, k.models, k.tags, k.users_within FROM keys k
 WHERE k.tenant_id = $1 AND (
     k.user_name = ANY($2::text[])
     OR k.name = ANY(ARRAY(SELECT m.name::text FROM member_keys m WHERE m.tenant_id = $1 AND m.email = ANY($3::text[]))))
@@ -90,6 +90,7 @@ func (q *Queries) LeaverKeys(ctx context.Context, arg LeaverKeysParams) ([]Key, 
 			&i.KnownTo,
 			&i.Models,
 			&i.Tags,
+			&i.UsersWithin,
 		); err != nil {
 			return nil, err
 		}
@@ -102,7 +103,7 @@ func (q *Queries) LeaverKeys(ctx context.Context, arg LeaverKeysParams) ([]Key, 
 }
 
 const leaverKnownKeys = `-- name: LeaverKnownKeys :many
-SELECT tenant_id, name, secret_hash, hint, team, user_name, access, priority, expires_at, disabled, created_at, last_used_at, created_by, known_to, models, tags FROM keys WHERE tenant_id = $1 AND known_to && $2::text[] ORDER BY name
+SELECT tenant_id, name, secret_hash, hint, team, user_name, access, priority, expires_at, disabled, created_at, last_used_at, created_by, known_to, models, tags, users_within FROM keys WHERE tenant_id = $1 AND known_to && $2::text[] ORDER BY name
 `
 
 type LeaverKnownKeysParams struct {
@@ -136,6 +137,7 @@ func (q *Queries) LeaverKnownKeys(ctx context.Context, arg LeaverKnownKeysParams
 			&i.KnownTo,
 			&i.Models,
 			&i.Tags,
+			&i.UsersWithin,
 		); err != nil {
 			return nil, err
 		}

@@ -54,7 +54,7 @@ func (q *Queries) MemberKeyLastRevoked(ctx context.Context, arg MemberKeyLastRev
 }
 
 const memberKeyList = `-- name: MemberKeyList :many
-SELECT k.tenant_id, k.name, k.secret_hash, k.hint, k.team, k.user_name, k.access, k.priority, k.expires_at, k.disabled, k.created_at, k.last_used_at, k.created_by, k.known_to, k.models, k.tags FROM member_keys m JOIN keys k USING (tenant_id, name) WHERE m.tenant_id = $1 AND m.email = $2 ORDER BY k.name
+SELECT k.tenant_id, k.name, k.secret_hash, k.hint, k.team, k.user_name, k.access, k.priority, k.expires_at, k.disabled, k.created_at, k.last_used_at, k.created_by, k.known_to, k.models, k.tags, k.users_within FROM member_keys m JOIN keys k USING (tenant_id, name) WHERE m.tenant_id = $1 AND m.email = $2 ORDER BY k.name
 `
 
 type MemberKeyListParams struct {
@@ -88,6 +88,7 @@ func (q *Queries) MemberKeyList(ctx context.Context, arg MemberKeyListParams) ([
 			&i.KnownTo,
 			&i.Models,
 			&i.Tags,
+			&i.UsersWithin,
 		); err != nil {
 			return nil, err
 		}

@@ -251,22 +251,23 @@ type Job struct {
 }
 
 type Key struct {
-	TenantID   int64
-	Name       string
-	SecretHash []byte
-	Hint       string
-	Team       *string
-	UserName   *string
-	Access     []string
-	Priority   string
-	ExpiresAt  *time.Time
-	Disabled   bool
-	CreatedAt  time.Time
-	LastUsedAt *time.Time
-	CreatedBy  string
-	KnownTo    []string
-	Models     []string
-	Tags       string
+	TenantID    int64
+	Name        string
+	SecretHash  []byte
+	Hint        string
+	Team        *string
+	UserName    *string
+	Access      []string
+	Priority    string
+	ExpiresAt   *time.Time
+	Disabled    bool
+	CreatedAt   time.Time
+	LastUsedAt  *time.Time
+	CreatedBy   string
+	KnownTo     []string
+	Models      []string
+	Tags        string
+	UsersWithin string
 }
 
 type LastingCall struct {
@@ -399,6 +400,8 @@ type StoredItem struct {
 	Purpose     string
 	Description []byte
 	Deleted     bool
+	TextTokens  int64
+	MediaTokens int64
 }
 
 type Tag struct {

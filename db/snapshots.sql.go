@@ -213,7 +213,7 @@ func (q *Queries) SnapshotHeads(ctx context.Context, tenantIds []int64) ([]Snaps
 }
 
 const snapshotKeys = `-- name: SnapshotKeys :many
-SELECT tenant_id, name, secret_hash, team, user_name, access, priority, expires_at, disabled, models, tags FROM keys
+SELECT tenant_id, name, secret_hash, team, user_name, access, priority, expires_at, disabled, models, tags, users_within FROM keys
 WHERE tenant_id = ANY($1::bigint[]) AND ($2::text[] IS NULL OR name = ANY($2::text[]))
 `
 
@@ -223,17 +223,18 @@ type SnapshotKeysParams struct {
 }
 
 type SnapshotKeysRow struct {
-	TenantID   int64
-	Name       string
-	SecretHash []byte
-	Team       *string
-	UserName   *string
-	Access     []string
-	Priority   string
-	ExpiresAt  *time.Time
-	Disabled   bool
-	Models     []string
-	Tags       string
+	TenantID    int64
+	Name        string
+	SecretHash  []byte
+	Team        *string
+	UserName    *string
+	Access      []string
+	Priority    string
+	ExpiresAt   *time.Time
+	Disabled    bool
+	Models      []string
+	Tags        string
+	UsersWithin string
 }
 
 func (q *Queries) SnapshotKeys(ctx context.Context, arg SnapshotKeysParams) ([]SnapshotKeysRow, error) {
@@ -257,6 +258,7 @@ func (q *Queries) SnapshotKeys(ctx context.Context, arg SnapshotKeysParams) ([]S
 			&i.Disabled,
 			&i.Models,
 			&i.Tags,
+			&i.UsersWithin,
 		); err != nil {
 			return nil, err
 		}

@@ -13,17 +13,19 @@ import (
 const storedItemsClaim = `-- name: StoredItemsClaim :exec
 INSERT INTO stored_items AS s (
     id, tenant_id, provider, credential, tokens, expires_at, kind, user_name, team, created_at, protocol, purpose,
-    description
+    description, text_tokens, media_tokens
 )
 SELECT DISTINCT ON (id) id, tenant_id, provider, credential, tokens, nullif(expires_at, '0001-01-01 00:00:00Z'),
-    kind, user_name, team, nullif(created_at, '0001-01-01 00:00:00Z'), protocol, purpose, description
+    kind, user_name, team, nullif(created_at, '0001-01-01 00:00:00Z'), protocol, purpose, description, text_tokens,
+    media_tokens
 FROM (
     SELECT unnest($1::text[]) AS id, unnest($2::bigint[]) AS tenant_id,
         unnest($3::text[]) AS provider, unnest($4::text[]) AS credential,
         unnest($5::bigint[]) AS tokens, unnest($6::timestamptz[]) AS expires_at,
         unnest($7::text[]) AS kind, unnest($8::text[]) AS user_name, unnest($9::text[]) AS team,
         unnest($10::timestamptz[]) AS created_at, unnest($11::text[]) AS protocol,
-        unnest($12::text[]) AS purpose, unnest($13::bytea[]) AS description
+        unnest($12::text[]) AS purpose, unnest($13::bytea[]) AS description,
+        unnest($14::bigint[]) AS text_tokens, unnest($15::bigint[]) AS media_tokens
 ) AS given ORDER BY id, tokens DESC
 ON CONFLICT (id) DO UPDATE SET tokens = excluded.tokens WHERE s.tenant_id = excluded.tenant_id AND s.tokens < excluded.tokens
 `
@@ -42,6 +44,8 @@ type StoredItemsClaimParams struct {
 	Protocols    []string
 	Purposes     []string
 	Descriptions [][]byte
+	TextTokens   []int64
+	MediaTokens  []int64
 }
 
 // The first tenant keeps an item.
@@ -60,6 +64,8 @@ func (q *Queries) StoredItemsClaim(ctx context.Context, arg StoredItemsClaimPara
 		arg.Protocols,
 		arg.Purposes,
 		arg.Descriptions,
+		arg.TextTokens,
+		arg.MediaTokens,
 	)
 	return err
 }
@@ -90,7 +96,7 @@ func (q *Queries) StoredItemsDescribe(ctx context.Context, arg StoredItemsDescri
 }
 
 const storedItemsFind = `-- name: StoredItemsFind :many
-SELECT id, tenant_id, credential, tokens, expires_at, provider, kind, user_name, team, created_at, protocol, purpose, description, deleted FROM stored_items WHERE id = ANY($1::text[])
+SELECT id, tenant_id, credential, tokens, expires_at, provider, kind, user_name, team, created_at, protocol, purpose, description, deleted, text_tokens, media_tokens FROM stored_items WHERE id = ANY($1::text[])
 `
 
 func (q *Queries) StoredItemsFind(ctx context.Context, ids []string) ([]StoredItem, error) {
@@ -117,6 +123,8 @@ func (q *Queries) StoredItemsFind(ctx context.Context, ids []string) ([]StoredIt
 			&i.Purpose,
 			&i.Description,
 			&i.Deleted,
+			&i.TextTokens,
+			&i.MediaTokens,
 		); err != nil {
 			return nil, err
 		}
@@ -165,7 +173,7 @@ func (q *Queries) StoredItemsLatestFileCredential(ctx context.Context, arg Store
 }
 
 const storedItemsNewer = `-- name: StoredItemsNewer :many
-SELECT id, tenant_id, credential, tokens, expires_at, provider, kind, user_name, team, created_at, protocol, purpose, description, deleted FROM stored_items
+SELECT id, tenant_id, credential, tokens, expires_at, provider, kind, user_name, team, created_at, protocol, purpose, description, deleted, text_tokens, media_tokens FROM stored_items
 WHERE tenant_id = $1 AND kind = $2 AND kind IN ('file', 'batch') AND protocol = $3
     AND (created_at, id) > ($4::timestamptz, $5::text)
     AND $6::text IN ('', user_name) AND $7::text IN ('', team) AND $8::text IN ('', purpose)
@@ -221,6 +229,8 @@ func (q *Queries) StoredItemsNewer(ctx context.Context, arg StoredItemsNewerPara
 			&i.Purpose,
 			&i.Description,
 			&i.Deleted,
+			&i.TextTokens,
+			&i.MediaTokens,
 		); err != nil {
 			return nil, err
 		}
@@ -233,7 +243,7 @@ func (q *Queries) StoredItemsNewer(ctx context.Context, arg StoredItemsNewerPara
 }
 
 const storedItemsOlder = `-- name: StoredItemsOlder :many
-SELECT id, tenant_id, credential, tokens, expires_at, provider, kind, user_name, team, created_at, protocol, purpose, description, deleted FROM stored_items
+SELECT id, tenant_id, credential, tokens, expires_at, provider, kind, user_name, team, created_at, protocol, purpose, description, deleted, text_tokens, media_tokens FROM stored_items
 WHERE tenant_id = $1 AND kind = $2 AND kind IN ('file', 'batch') AND protocol = $3
     AND (created_at, id) < ($4::timestamptz, $5::text)
     AND $6::text IN ('', user_name) AND $7::text IN ('', team) AND $8::text IN ('', purpose)
@@ -289,6 +299,8 @@ func (q *Queries) StoredItemsOlder(ctx context.Context, arg StoredItemsOlderPara
 			&i.Purpose,
 			&i.Description,
 			&i.Deleted,
+			&i.TextTokens,
+			&i.MediaTokens,
 		); err != nil {
 			return nil, err
 		}

@@ -12,7 +12,8 @@ WHERE tenant_id = @tenant_id AND name >= @first::text
 ORDER BY name LIMIT @size;
 
 -- name: KeySetSecret :exec
-UPDATE keys SET secret_hash = @secret_hash, hint = @hint, known_to = secret_holders(@tenant_id, @actor::text)
+UPDATE keys SET secret_hash = @secret_hash, hint = @hint, known_to = secret_holders(@tenant_id, @actor::text),
+    users_within = @users_within
 WHERE tenant_id = @tenant_id AND name = @name;
 
 -- name: KeyBySecretHash :one
@@ -23,12 +24,15 @@ WHERE k.secret_hash = @secret_hash;
 -- name: KeyUpsert :exec
 -- A key that exists keeps its secret, which the user that it was bound to still knows.
 INSERT INTO keys (tenant_id, name, secret_hash, hint, team, user_name, access, priority, expires_at, disabled, created_at, created_by, known_to,
-                  models, tags)
+                  models, tags, users_within)
 VALUES (@tenant_id, @name, @secret_hash, @hint, @team, @user_name, @access, @priority, @expires_at, @disabled, @created_at,
-        @actor::text, secret_holders(@tenant_id, @actor::text), @models, @tags)
+        @actor::text, secret_holders(@tenant_id, @actor::text), @models, @tags, @users_within)
 ON CONFLICT (tenant_id, name) DO UPDATE SET
     team = excluded.team, user_name = excluded.user_name, access = excluded.access, models = excluded.models, tags = excluded.tags,
     priority = excluded.priority, expires_at = excluded.expires_at, disabled = excluded.disabled,
+    -- A team's admin who frees a key from its user may know the secret.
+    users_within = CASE WHEN keys.user_name IS NOT NULL AND excluded.user_name IS NULL AND excluded.users_within <> ''
+                        THEN excluded.users_within ELSE keys.users_within END,
     known_to = CASE WHEN keys.user_name IS NULL OR keys.user_name = excluded.user_name THEN keys.known_to
                     ELSE array_remove(keys.known_to, 'user:' || keys.user_name) || ('user:' || keys.user_name) END;
 

@@ -50,7 +50,7 @@ SELECT tenant_id, name, team, tier, month_starts_on, disabled, calendar_version 
 WHERE tenant_id = ANY(@tenant_ids::bigint[]) AND (@names::text[] IS NULL OR name = ANY(@names::text[]));
 
 -- name: SnapshotKeys :many
-SELECT tenant_id, name, secret_hash, team, user_name, access, priority, expires_at, disabled, models, tags FROM keys
+SELECT tenant_id, name, secret_hash, team, user_name, access, priority, expires_at, disabled, models, tags, users_within FROM keys
 WHERE tenant_id = ANY(@tenant_ids::bigint[]) AND (@names::text[] IS NULL OR name = ANY(@names::text[]));
 
 -- name: SnapshotOwnLimits :many

@@ -5,17 +5,19 @@ SELECT * FROM stored_items WHERE id = ANY(@ids::text[]);
 -- The first tenant keeps an item.
 INSERT INTO stored_items AS s (
     id, tenant_id, provider, credential, tokens, expires_at, kind, user_name, team, created_at, protocol, purpose,
-    description
+    description, text_tokens, media_tokens
 )
 SELECT DISTINCT ON (id) id, tenant_id, provider, credential, tokens, nullif(expires_at, '0001-01-01 00:00:00Z'),
-    kind, user_name, team, nullif(created_at, '0001-01-01 00:00:00Z'), protocol, purpose, description
+    kind, user_name, team, nullif(created_at, '0001-01-01 00:00:00Z'), protocol, purpose, description, text_tokens,
+    media_tokens
 FROM (
     SELECT unnest(@ids::text[]) AS id, unnest(@tenant_ids::bigint[]) AS tenant_id,
         unnest(@providers::text[]) AS provider, unnest(@credentials::text[]) AS credential,
         unnest(@tokens::bigint[]) AS tokens, unnest(@expiries::timestamptz[]) AS expires_at,
         unnest(@kinds::text[]) AS kind, unnest(@users::text[]) AS user_name, unnest(@teams::text[]) AS team,
         unnest(@creations::timestamptz[]) AS created_at, unnest(@protocols::text[]) AS protocol,
-        unnest(@purposes::text[]) AS purpose, unnest(@descriptions::bytea[]) AS description
+        unnest(@purposes::text[]) AS purpose, unnest(@descriptions::bytea[]) AS description,
+        unnest(@text_tokens::bigint[]) AS text_tokens, unnest(@media_tokens::bigint[]) AS media_tokens
 ) AS given ORDER BY id, tokens DESC
 ON CONFLICT (id) DO UPDATE SET tokens = excluded.tokens WHERE s.tenant_id = excluded.tenant_id AND s.tokens < excluded.tokens;
 

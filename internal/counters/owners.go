@@ -48,6 +48,9 @@ type StoredItem struct {
 	Purpose  string          `json:"purpose,omitempty"`
 	// Description is the JSON that a list shows. It may be empty.
 	Description string `json:"description,omitempty"`
+	// TextTokens and MediaTokens are what an uploaded file adds to a prompt. Both are 0 if Weir cannot tell.
+	TextTokens  int64 `json:"text_tokens,omitempty"`
+	MediaTokens int64 `json:"media_tokens,omitempty"`
 	// Deleted is known to Postgres alone.
 	Deleted bool `json:"-"`
 }

@@ -38,6 +38,8 @@ type request struct {
 	storedItem counters.StoredItem
 	// carried is what the provider adds to the prompt from a stored response.
 	carried int64
+	// documents are those that the prompt names and does not bring.
+	documents documents
 	// withheld names the tools that have been taken out of the prompt.
 	withheld []string
 	// isUpload is set when the call is a file that Weir has received.
@@ -71,6 +73,8 @@ type outcome struct {
 	repeated bool
 	// withoutRedis is set for a call that was admitted with no hold, because Redis is down.
 	withoutRedis bool
+	// notDowngraded says why a refused call was not moved to its limit's cheaper model.
+	notDowngraded skippedDowngrade
 }
 
 // admit decides a request and, if it is admitted, holds its estimate. A reserve that a limit with the action
@@ -98,6 +102,7 @@ func (s *Service) admit(ctx context.Context, req *request) (*outcome, error) {
 	downgraded, err := s.admitWithholdingTools(ctx, req, limit.DowngradeTo)
 	if errs.Is(err, errs.ModelNotAllowed) || errs.Is(err, errs.ContextWindowExceeded) || errors.Is(err, errNoRoute) {
 		// The caller did not ask for that model, so what stops the call is the limit.
+		asked.notDowngraded = skippedDowngrade{limit: limit.Limit, why: whyNotDowngraded(limit.DowngradeTo, err)}
 		return asked, nil
 	}
 	if err == nil && downgraded.admitted && !downgraded.repeated {

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"sync"
 
@@ -32,6 +33,12 @@ func (k APIKey) HasMarkup() bool { return k.tenant.Settings().Markup > 0 }
 
 // CountAhead counts a call's prompt now, so that ReserveCall, which may wait in a queue, need not.
 func (k APIKey) CountAhead(prompt *wire.Request) { countPrompt(k.tenant, prompt, prompt.Model) }
+
+// UserOf is whom a gateway call names as its user, in a header or else in its body.
+func (k APIKey) UserOf(who Who, call *wire.Request) (user string) {
+	k.tenant.Read(func(r *rules.Rules) { user = cmp.Or(who.User, r.UserInBody(k.arrivedAs, call.User)) })
+	return user
+}
 
 // Authenticate finds the key with a secret, which must have any of the access.
 func (s *Service) Authenticate(secret string, anyOf ...domain.Access) (APIKey, error) {

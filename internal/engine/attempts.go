@@ -55,7 +55,9 @@ type attempts struct {
 	firstSentAt time.Time
 	// log is empty until an attempt has failed.
 	log []ledger.Attempt
-	// spent is the usage that providers reported for attempts that the call has moved on from.
+	// atWorkSince is when the present attempt began, on the clock that calls are booked by.
+	atWorkSince time.Time
+	// spent is what providers bill for the attempts that the call has moved on from.
 	spent ledger.Charge
 }
 
@@ -66,6 +68,7 @@ func (c *Call) BeginAttempt(thinks bool) {
 		StartsSilent: !c.Request.Stream || thinks && !c.Request.Route.OpensAtOnce,
 	}
 	c.attempt.Sent()
+	c.atWorkSince = c.Now()
 	if c.firstSentAt.IsZero() {
 		c.firstSentAt = c.attempt.SentAt
 	}
@@ -79,6 +82,9 @@ func (c *Call) Silence() *targethealth.Silence {
 		WorksOnMedia: output == pricing.Images || output.IsAudio(), FirstByteSeconds: c.target.Provider.FirstByteSeconds,
 	}
 }
+
+// IsAtDeadEnd reports whether the present attempt's endpoint answers nobody, so that its silence is no sign of work.
+func (c *Call) IsAtDeadEnd() bool { return c.attempt.IsAmongUnanswered() }
 
 // ReplyBegan is called at the first byte of a successful reply.
 func (c *Call) ReplyBegan() { c.attempt.Answered() }
@@ -175,19 +181,35 @@ func (c *Call) hasAttemptsLeft() bool {
 	return len(c.log) < most && c.outagesAt(nil) < MaxOutages && isInTime
 }
 
-// Move leaves an attempt that has ended in a failure, and finds room for the next: on another credential or target, or
-// on the same one after its cooldown. reported is the usage that the failed attempt gave, if any.
-// If Move fails, the call stays at its target, and that usage is still to be booked.
-func (c *Call) Move(ctx context.Context, reported *wire.Bill) error {
-	counted := providerCountOfUnused(books.ProviderError)
-	var charge ledger.Charge
-	if reported != nil {
+// Leftover is what a provider will bill for a failed attempt. Its zero value is nothing.
+type Leftover struct {
+	// Bill is the provider's own, or Weir's count of a stream.
+	Bill *wire.Bill
+	// IsLikely is set when the provider may have finished the call unseen.
+	IsLikely bool
+}
+
+func (c *Call) chargeFor(left Leftover) ledger.Charge {
+	switch {
+	case left.Bill != nil:
 		// A bill that cannot be priced cannot be true, and counts for nothing.
-		booking, _ := c.settlement(reported)
-		charge = books.WholeCharge(&booking)
-		counted = providerCount(c.ask.Target, &charge.Usage)
+		booking, _ := c.settlement(left.Bill)
+		return books.WholeCharge(&booking)
+	case left.IsLikely:
+		return c.likelyCharge()
+	default:
+		return ledger.Charge{}
 	}
-	c.correctPacing(counted)
+}
+
+func (a *attempts) hasSpent() bool { return a.spent.Cost > 0 || a.spent.Usage.TotalTokens() > 0 }
+
+// Move leaves an attempt that has ended in a failure, and finds room for the next: on another credential or target, or
+// on the same one after its cooldown.
+// If Move fails, the call stays at its target, and the leftover is still to be booked.
+func (c *Call) Move(ctx context.Context, left Leftover) error {
+	charge := c.chargeFor(left)
+	c.correctPacing(providerCount(c.ask.Target, &charge.Usage))
 	c.lease.Took = capacity.Amounts{}
 
 	if !c.hasAttemptsLeft() {
@@ -201,7 +223,8 @@ func (c *Call) Move(ctx context.Context, reported *wire.Bill) error {
 		return err
 	}
 	addPart(&c.spent, &charge)
-	c.log[len(c.log)-1].Cost = charge.Cost
+	failed := &c.log[len(c.log)-1]
+	failed.Cost, failed.Estimated = charge.Cost, charge.EstimatedCost > 0
 	return nil
 }
 
@@ -225,10 +248,11 @@ func (s *Service) Destinations(
 		return "", nil, err
 	}
 
-	item, err := s.stored.CheckReferences(ctx, apiKey.tenant, apiKey.Viewer(), prompt)
+	named, err := s.stored.CheckReferences(ctx, apiKey.tenant, apiKey.Viewer(), prompt)
 	if err != nil {
 		return "", nil, err
 	}
+	item := named.Previous
 	destinations := s.destinationsAmong(ranked(targets, 0))
 	hasItems := func(d Destination) bool {
 		return d.Credential.Name == item.Credential && (item.Provider == "" || item.Provider == d.Provider.Name)

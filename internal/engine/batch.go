@@ -12,6 +12,7 @@ import (
 	"github.com/weir/weir/internal/engine/books"
 	"github.com/weir/weir/internal/engine/limitstatus"
 	"github.com/weir/weir/internal/engine/rules"
+	"github.com/weir/weir/internal/engine/stored"
 	"github.com/weir/weir/internal/ledger"
 	"github.com/weir/weir/internal/platform/errs"
 	"github.com/weir/weir/internal/wire"
@@ -90,16 +91,15 @@ type plannedLine struct {
 	sides    []sideHold
 }
 
-// planLine checks a line as a gateway call is checked. carried is what the provider adds from a stored response.
-func (b *Batch) planLine(line *wire.Request, carried int64) (planned plannedLine, err error) {
+// planLine checks a line as a gateway call is checked.
+func (b *Batch) planLine(line *wire.Request, named *stored.Referenced) (planned plannedLine, err error) {
 	floor := max(b.req.MinOutput, usualCap)
 	req := request{
 		Admission: b.req.Admission, tenant: b.req.tenant, prompt: line, viaGateway: true, isBatchLine: true,
-		carried: carried,
 		reserve: &ReserveRequest{MaxOutputTokens: line.MaxOutput, Units: line.Units, MinOutputTokens: &floor},
 	}
 	if !line.Route.Free {
-		countPrompt(req.tenant, line, line.Model)
+		req.takeReferences(named)
 	}
 
 	req.tenant.Read(func(r *rules.Rules) {
@@ -142,11 +142,12 @@ func (b *Batch) routeLine(r *rules.Rules, line *wire.Request) (*rules.Model, *ru
 }
 
 // followReferences checks the stored items that a line names, and takes the batch to the credential that has them if
-// it is still free to go there. It returns the tokens that the provider adds from a stored response.
-func (b *Batch) followReferences(ctx context.Context, line *wire.Request) (carried int64, _ error) {
-	item, err := b.service.stored.CheckReferences(ctx, b.req.tenant, b.req.apiKey.Viewer(), line)
+// it is still free to go there.
+func (b *Batch) followReferences(ctx context.Context, line *wire.Request) (stored.Referenced, error) {
+	named, err := b.service.stored.CheckReferences(ctx, b.req.tenant, b.req.apiKey.Viewer(), line)
+	item := &named.Previous
 	if err != nil || b.isPinned || item.Credential == "" {
-		return item.Tokens, err
+		return named, err
 	}
 
 	to, isFound := destinationNamed(b.req.tenant, item.Provider, item.Credential)
@@ -154,7 +155,7 @@ func (b *Batch) followReferences(ctx context.Context, line *wire.Request) (carri
 	if isFound && isFreeToGo && to.Serves(b.route) {
 		b.Destination, b.isPinned = to, true
 	}
-	return item.Tokens, nil
+	return named, nil
 }
 
 // Check is Add for a batch that is not to be held yet. It does not count the line's tokens.
@@ -218,11 +219,11 @@ func (l *lineBounds) termsAt(step int) wire.Terms {
 
 // Add checks one line, and adds the most that it may use. It returns the model that the line is to be booked as.
 func (b *Batch) Add(ctx context.Context, line *wire.Request) (model string, _ error) {
-	carried, err := b.followReferences(ctx, line)
+	named, err := b.followReferences(ctx, line)
 	if err != nil {
 		return "", err
 	}
-	planned, err := b.planLine(line, carried)
+	planned, err := b.planLine(line, &named)
 	if err != nil {
 		return "", b.reportUnpriced(line, err)
 	}

@@ -37,13 +37,15 @@ type Call struct {
 	// heard is what the provider's headers said of its rate limits, until pacing has been told.
 	heard     wire.RateLimits
 	heardAsOf time.Time
+	// shown is what the headers at the start of a stream said was used of the credential's limits.
+	shown capacity.Amounts
 
 	sides []sideHold
 	// isUrgent is set when another call may depend on this one's settlement.
 	isUrgent bool
-	// carried is what a stored response adds to its prompt.
-	carried int64
-	// counted is Weir's count of the prompt, with what is carried.
+	// unseen is what a stored response and named documents add to its prompt.
+	unseen int64
+	// counted is Weir's count of the prompt, with what is unseen.
 	counted int64
 	// isUncapped is set when the request goes to the provider without a cap, as it came.
 	isUncapped  bool
@@ -52,7 +54,8 @@ type Call struct {
 }
 
 // ReserveCall decides a call that the gateway is to make. If it is admitted, its Call must end in Settle, SettleLikely,
-// Release or Waive. A call that must be shortened first fails with a *shorten.Need.
+// Release or Waive. A call that must be shortened first fails with a *shorten.Need, and one whose documents
+// must be counted first with ErrUncounted.
 func (s *Service) ReserveCall(
 	ctx context.Context, apiKey APIKey, admission Admission, prompt *wire.Request,
 ) (*Decision, *Call, error) {
@@ -69,15 +72,18 @@ func (s *Service) ReserveCall(
 	req.prompt = prompt
 	req.viaGateway = true
 
-	var err error
-	if req.storedItem, err = s.stored.CheckReferences(ctx, req.tenant, apiKey.Viewer(), prompt); err != nil {
+	named, err := s.stored.CheckReferences(ctx, req.tenant, apiKey.Viewer(), prompt)
+	if err != nil {
 		return nil, nil, s.undecided(err)
 	}
-	req.carried = req.storedItem.Tokens
+	req.takeReferences(&named)
 
 	result, deadline, err := s.admitInTime(ctx, req)
 	if need, ok := errors.AsType[*shorten.Need](err); ok {
 		return nil, nil, need
+	}
+	if errors.Is(err, ErrUncounted) || err == nil && req.countMayAdmit(result) {
+		return nil, nil, ErrUncounted
 	}
 	if err != nil {
 		return nil, nil, s.undecided(err)
@@ -88,7 +94,8 @@ func (s *Service) ReserveCall(
 
 	call := s.newCall(req, result, deadline)
 	call.isUrgent = result.anyLimit(isTight) || result.Reservation.LoweredBy != ""
-	call.counted = req.promptSize(call.Model).Likely
+	call.counted = req.wholePromptSize(call.Model).Likely
+	call.unseen = call.counted - req.prompt.Size(call.Reader()).Likely
 	call.extendAfter(extendEvery)
 	if err := call.takeCapacity(ctx, req, result); err != nil {
 		return nil, nil, s.undecided(err)
@@ -101,10 +108,11 @@ func (s *Service) ReserveCall(
 func (s *Service) newCall(req *request, result *outcome, deadline time.Time) *Call {
 	call := &Call{
 		Model: result.model, MaxOutput: result.maxOutput, Request: req.prompt, Withheld: req.withheld,
-		keptHold: keptHold{service: s, tenant: req.tenant, reservation: result.Reservation},
-		sides:    result.sides,
-		routing:  routing{targets: result.targets, waitUntil: deadline},
-		carried:  req.carried, isUncapped: !result.sendsCap(), progressDue: result.Reservation.At.Add(firstProgress),
+		keptHold:   keptHold{service: s, tenant: req.tenant, reservation: result.Reservation},
+		sides:      result.sides,
+		routing:    routing{targets: result.targets, waitUntil: deadline},
+		attempts:   attempts{atWorkSince: result.Reservation.At},
+		isUncapped: !result.sendsCap(), progressDue: result.Reservation.At.Add(firstProgress),
 	}
 	if result.repeated {
 		if call.Model = req.tenant.Model(result.Reservation.Model); call.Model != nil {
@@ -160,15 +168,15 @@ func (c *Call) Provider() string { return c.reservation.Provider }
 
 // settlement prices a bill at the call's target.
 func (c *Call) settlement(bill *wire.Bill) (ledger.Booking, error) {
+	if bill.PromptCounted {
+		bill.Parts[0].Usage.InputTokens += c.unseen
+	}
 	bill.ServiceTier = c.target.TierOf(bill.ServiceTier)
 	return settlementOf(c.tenant, c.reservation.Call, c.target.Rates, bill)
 }
 
 // Settle books the call. why says, for an estimated bill, why there is no other.
 func (c *Call) Settle(bill wire.Bill, why string) {
-	if bill.PromptCounted {
-		bill.Parts[0].Usage.InputTokens += c.carried
-	}
 	booking, err := c.settlement(&bill)
 	if err != nil {
 		c.SettleLikely(wire.ImplausibleUsage)
@@ -188,22 +196,26 @@ func (c *Call) Settle(bill wire.Bill, why string) {
 
 // SettleLikely books what a call likely used, when the provider may have finished it unseen.
 func (c *Call) SettleLikely(why string) {
+	c.end(ledger.Booking{
+		Call:    c.reservation.Call,
+		Outcome: ledger.Outcome{Kind: ledger.Settle, Reason: why, ServiceTier: c.reservation.ServiceTier},
+		Target:  c.likelyCharge(),
+	}, c.lease.Took)
+}
+
+// likelyCharge is that of the present attempt.
+func (c *Call) likelyCharge() ledger.Charge {
 	reservation := c.reservation
 	if reservation.Likely != nil {
 		most := reservation.Estimate.Usage.OutputTokens
 		usual := c.service.averagesOf(c.tenant).of(reservation.Model).likelyOutput(most)
-		ranFor := c.Now().Sub(reservation.At)
+		ranFor := c.Now().Sub(c.atWorkSince)
 		writtenMeanwhile := min(int64(ranFor.Seconds()*wire.UnseenTokensPerSecond), most)
 
 		reservation.Likely = new(*reservation.Likely)
 		reservation.Likely.OutputTokens = max(usual, writtenMeanwhile)
 	}
-
-	c.end(ledger.Booking{
-		Call:    reservation.Call,
-		Outcome: ledger.Outcome{Kind: ledger.Settle, Reason: why, ServiceTier: reservation.ServiceTier},
-		Target:  reservation.UnconfirmedCharge(c.target.Rates),
-	}, c.lease.Took)
+	return reservation.UnconfirmedCharge(c.target.Rates)
 }
 
 // Release ends a call that used nothing.
@@ -214,7 +226,7 @@ func (c *Call) Release(reason books.ReleaseReason) {
 
 // Waive ends a call that the provider had no room for. Not even its request stays counted.
 func (c *Call) Waive() {
-	if c.spent.Usage.TotalTokens() > 0 {
+	if c.hasSpent() {
 		c.Release(books.ProviderError)
 		return
 	}
@@ -230,7 +242,7 @@ func (c *Call) end(booking ledger.Booking, providerCounted capacity.Amounts) {
 	c.correctPacing(providerCounted)
 
 	booking.Attempts = c.log
-	if c.spent.Usage.TotalTokens() > 0 {
+	if c.hasSpent() {
 		// An earlier attempt is billed, whatever has become of the last.
 		if booking.Kind == ledger.Release {
 			booking.Outcome = ledger.Outcome{Kind: ledger.Settle}

@@ -63,6 +63,9 @@ func (s *Service) decide(ctx context.Context, t *books.Tenant, result *outcome) 
 
 	span := spans.From(ctx)
 	if !result.admitted {
+		if refusal.Limit == result.notDowngraded.limit {
+			refusal.Message += " " + result.notDowngraded.why
+		}
 		span.For(&result.Reservation.Call)
 		span.Refused(refusal.Code, refusal.Limit)
 		s.recordRefusal(ctx, t, result, refusal)

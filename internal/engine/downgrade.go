@@ -1,6 +1,8 @@
 package engine
 
 import (
+	"errors"
+	"fmt"
 	"slices"
 
 	"github.com/weir/weir/internal/domain/pricing"
@@ -25,12 +27,30 @@ func (req *request) checkDowngrade(r *rules.Rules, target *rules.Model, tier *ru
 	}
 
 	kind := req.kindOfCall(asked)
-	// What a provider has stored for the call is of no use to another.
-	strandsHistory := req.carried > 0 && !sharesProvider(target, askedTargets[0])
-	if kindOf(target) != kind || strandsHistory || costsMore(onTarget, onAsked, kind) {
-		return errs.New(errs.ModelNotAllowed, "The call cannot be moved to %q.", target.Name).Because(errNoRoute)
+	switch {
+	case kindOf(target) != kind:
+		return errs.New(errs.ModelNotAllowed, "That model does not make what this call asks for.")
+	case req.carried > 0 && !sharesProvider(target, askedTargets[0]):
+		return errs.New(errs.ModelNotAllowed, "Another provider has the stored response that it goes on from.")
+	case costsMore(onTarget, onAsked, kind):
+		return errs.New(errs.ModelNotAllowed, "It would cost more there.")
 	}
 	return nil
+}
+
+// skippedDowngrade is a limit whose cheaper model cannot take a call, and what the refusal says of that.
+type skippedDowngrade struct{ limit, why string }
+
+func whyNotDowngraded(model string, cause error) string {
+	why := errs.From(cause).Message
+	switch {
+	case errs.Is(cause, errs.ContextWindowExceeded):
+		// The usual words would make an agent compact a history that fits the model which it asked for.
+		why = "That model has no room for so many tokens."
+	case errors.Is(cause, errNoRoute) && errs.Is(cause, errs.InvalidRequest):
+		why = "That model does not take this route."
+	}
+	return fmt.Sprintf("The call was not moved to %q. %s", model, why)
 }
 
 func sharesProvider(model *rules.Model, other *rules.Target) bool {

@@ -101,8 +101,7 @@ func (req *request) estimate(
 		return e, nil
 	}
 
-	size := req.promptSize(model)
-	e.fixed, e.choices = size.Hold, 1
+	e.fixed, e.choices = req.wholePromptSize(model).Hold, 1
 	e.fixed.Units = req.reserve.Units
 	if req.viaGateway {
 		e.describeCall(req.prompt, targets)
@@ -112,7 +111,8 @@ func (req *request) estimate(
 	}
 
 	var err error
-	e.cap, err = req.outputCap(size, model, tier)
+	// The size of a named document is too rough to cut the output for.
+	e.cap, err = req.outputCap(req.promptSize(model), model, tier)
 	switch {
 	case err != nil:
 		return e, err

@@ -97,7 +97,7 @@ func (a average) likelyPrompt(size wire.Size) pricing.Usage {
 // likelyUsage is what a gateway call will have used if it is lost just after it has been sent.
 func (req *request) likelyUsage(p *holdPlan, known *averages) *pricing.Usage {
 	mean := known.of(p.model.Name)
-	usage := mean.likelyPrompt(req.promptSize(p.model))
+	usage := mean.likelyPrompt(req.wholePromptSize(p.model))
 	usage.OutputTokens = mean.likelyOutput(p.Reservation.Estimate.Usage.OutputTokens)
 	if req.prompt.Stream {
 		usage.OutputTokens = min(usage.OutputTokens, streamOpening)

@@ -93,7 +93,9 @@ func (c *Call) Heard(room wire.RateLimits, age time.Duration) {
 	}
 	c.heard, c.heardAsOf = room, time.Now().Add(-age)
 	// The headers of a whole reply count its usage already. So they wait for the correction, or both would count it.
+	// A stream may last too long for that, so its correction leaves out what they have shown.
 	if c.Request.Stream {
+		c.shown = c.ask.Shown(c.lease.Credential, room.Limit, room.Left)
 		c.tellHeard()
 	}
 }
@@ -106,7 +108,8 @@ func (c *Call) tellHeard() {
 
 // correctPacing replaces what an attempt was paced at with what the provider has counted.
 func (c *Call) correctPacing(counted capacity.Amounts) {
-	c.service.capacity.Correct(c.ask.Target, c.lease, counted)
+	c.service.capacity.Correct(c.ask.Target, c.lease, c.lease.LessShown(counted, c.shown))
+	c.shown = capacity.Amounts{}
 	c.tellHeard()
 }
 

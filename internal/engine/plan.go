@@ -97,6 +97,9 @@ func (s *Service) newHoldPlan(r *rules.Rules, req *request, modelName string) (*
 	}
 
 	p.listLimits(r, sides)
+	if req.documents.hasUnmeasured && req.documents.mayBeCounted && p.anyLimit((*limitCheck).boundsPrompt) {
+		return nil, errs.New(errs.InvalidRequest, "The call's documents have not been counted.").Because(ErrUncounted)
+	}
 	p.fitFirst()
 	return p, nil
 }
@@ -107,8 +110,8 @@ func (req *request) identify(r *rules.Rules, key *rules.Key) (domain.Caller, err
 	if err != nil {
 		return claim, err
 	}
-	if req.viaGateway && claim.User == "" && !key.HasUser() {
-		claim.User = req.prompt.User
+	if req.viaGateway && claim.User == "" {
+		claim.User = r.UserInBody(key, req.prompt.User)
 		if err := errs.CheckName("user", claim.User); err != nil {
 			return claim, err
 		}

@@ -38,7 +38,7 @@ func (c *call) attempt(ctx context.Context) (*failedAttempt, error) {
 	}
 
 	body := c.request.Body
-	c.sentAt, c.result = c.admitted.Now(), engine.AttemptResult{}
+	c.sentAt, c.result, c.worksUnseen = c.admitted.Now(), engine.AttemptResult{}, false
 	c.meter = body.Meter(c.admitted.Reader())
 	c.meter.PriceAt(c.admitted.Rates())
 	if span := spans.From(ctx); span != nil {
@@ -67,6 +67,7 @@ func (c *call) attempt(ctx context.Context) (*failedAttempt, error) {
 	reply, err := c.send(ctx, targetOf(c.admitted.Destination()), &c.request, body.Rewrite(c.admitted.Terms()))
 	if err != nil {
 		c.result.Failure = failureOf(err)
+		c.worksUnseen = errors.Is(err, errHungUp) && !c.admitted.IsAtDeadEnd()
 		return c.failOr(func() error {
 			c.bookUnanswered(err)
 			return unsent(err)

@@ -45,6 +45,8 @@ type call struct {
 	meter  *wire.Meter
 	sentAt time.Time
 	result engine.AttemptResult
+	// worksUnseen is set when the attempt has failed after the provider took it on, so that it is billed all the same.
+	worksUnseen bool
 	// stopWatchingSilence is nil unless the call could leave the attempt before the provider's time-out.
 	stopWatchingSilence func()
 }
@@ -67,6 +69,10 @@ func (g *Gateway) serve(ctx context.Context, request Request, client Client) err
 	decision, admitted, err := g.Engine.ReserveCall(ctx, request.Key, request.Admission, request.Body)
 	if need, ok := errors.AsType[*shorten.Need](err); ok {
 		request.Body = g.shorten(ctx, request, need, client)
+		return g.serve(ctx, request, client)
+	}
+	if errors.Is(err, engine.ErrUncounted) {
+		request.Body.CountedDocuments = new(g.countDocuments(ctx, &request))
 		return g.serve(ctx, request, client)
 	}
 	if err != nil {
@@ -105,18 +111,23 @@ func (c *call) run(ctx context.Context) error {
 
 		// The provider has failed, and the caller has seen nothing of it. So the call can move.
 		c.admitted.EndAttempt(c.result)
-		if err := c.admitted.Move(c.callerCtx, c.reportedBill()); err != nil {
+		if err := c.admitted.Move(c.callerCtx, c.leftover()); err != nil {
 			return c.giveUp(failed, err)
 		}
 	}
 }
 
-// reportedBill is nil unless the provider has said what the attempt used.
-func (c *call) reportedBill() *wire.Bill {
-	if !c.meter.Confirmed() || c.meter.Doubted() {
-		return nil
+// leftover is what the provider will bill for the failed attempt.
+func (c *call) leftover() engine.Leftover {
+	switch {
+	case c.meter.Confirmed() && !c.meter.Doubted():
+		return engine.Leftover{Bill: new(c.meter.Bill())}
+	case c.worksUnseen && c.request.Body.Stream:
+		c.countUnseenOutput()
+		return engine.Leftover{Bill: new(c.meter.Bill())}
+	default:
+		return engine.Leftover{IsLikely: c.worksUnseen}
 	}
-	return new(c.meter.Bill())
 }
 
 // giveUp ends a call that cannot move on from a failed attempt. noRoom says why it cannot.
@@ -127,7 +138,7 @@ func (c *call) giveUp(failed *failedAttempt, noRoom error) error {
 	failure := c.result.Failure
 	isTooMany := failure == wire.Throttled || failure == wire.OutOfMoney && c.result.Status == http.StatusTooManyRequests
 	roomComesLater := noRoom != nil && errs.From(noRoom).Wait > 0
-	if c.meter.Confirmed() || !isTooMany && !roomComesLater {
+	if c.meter.Confirmed() || c.worksUnseen || !isTooMany && !roomComesLater {
 		return failed.tellCaller()
 	}
 
@@ -140,14 +151,23 @@ func (c *call) giveUp(failed *failedAttempt, noRoom error) error {
 // bookUnanswered is for a call whose provider never sent its headers.
 func (c *call) bookUnanswered(cause error) {
 	switch {
+	case c.worksUnseen:
+		c.settleUnseen(wire.NoAnswer)
 	case errors.Is(cause, context.DeadlineExceeded):
 		c.release(books.Timeout)
-	case !errors.Is(cause, context.Canceled):
-		c.release(books.ProviderError)
-	case c.request.Body.Stream:
-		c.settle(wire.CallerLeft)
+	case errors.Is(cause, context.Canceled):
+		c.settleUnseen(wire.CallerLeft)
 	default:
-		c.settleLikely(wire.CallerLeft)
+		c.release(books.ProviderError)
+	}
+}
+
+// settleUnseen books a call that Weir has hung up on. A provider then stops a stream, but finishes any other reply.
+func (c *call) settleUnseen(why string) {
+	if c.request.Body.Stream {
+		c.settle(why)
+	} else {
+		c.settleLikely(why)
 	}
 }
 

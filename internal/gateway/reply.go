@@ -23,6 +23,7 @@ func (c *call) passReply(reply *exchange) (*failedAttempt, error) {
 		err = c.awaitMemory(reply, maxBuffered+wire.MaxOutline)
 	}
 	if err != nil {
+		c.worksUnseen = true
 		return c.failOr(func() error {
 			c.settleLikely(wire.StreamBroke)
 			return unanswered(err)

@@ -6,7 +6,6 @@ import (
 	"io"
 	"sync"
 
-	"github.com/weir/weir/internal/engine/books"
 	"github.com/weir/weir/internal/platform/errs"
 	"github.com/weir/weir/internal/wire"
 )
@@ -60,6 +59,7 @@ func (c *call) passStream(reply *exchange) (*failedAttempt, error) {
 	if c.booked {
 		return nil, s.end(err)
 	}
+	c.worksUnseen = errors.Is(err, context.DeadlineExceeded) && !c.meter.Failed()
 	return c.failOr(func() error { return s.end(err) })
 }
 
@@ -183,11 +183,8 @@ func (s *stream) endBroken(cause error) error {
 		return nil
 	case s.booked:
 		return nil
-	case errors.Is(cause, context.DeadlineExceeded):
-		s.countUnseenOutput()
-		if !s.meter.HasOutput() {
-			s.release(books.Timeout)
-		}
+	case s.worksUnseen && !s.meter.HasOutput():
+		s.settle(wire.NoAnswer)
 	}
 
 	s.settle(wire.StreamBroke)

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"net/http/httptrace"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -28,7 +29,11 @@ const (
 	credentialRefused = "The provider did not accept Weir's credential for this call."
 )
 
-var errTooLarge = errors.New("the reply is too large")
+var (
+	errTooLarge = errors.New("the reply is too large")
+	// errHungUp is the time-out of a request that the provider had been sent whole, and so may be at work on.
+	errHungUp = fmt.Errorf("the provider had the request, and stayed silent: %w", context.DeadlineExceeded)
+)
 
 // target is where one attempt goes.
 type target struct {
@@ -45,6 +50,8 @@ type exchange struct {
 	sentAt   time.Time
 	// tokenDropped is set when the provider refused a token, which its hosting has then forgotten.
 	tokenDropped bool
+	// isSent is set once the whole request has been written.
+	isSent atomic.Bool
 
 	// decoded is the body without its content encoding, once it is being read.
 	decoded io.ReadCloser
@@ -110,7 +117,9 @@ func (g *Gateway) sendOnce(ctx context.Context, to target, m *message) (*exchang
 	prepared.Body = nil
 	e.secret = secret(prepared.Secret)
 
-	outgoing, err := http.NewRequestWithContext(e.ctx, m.method, prepared.URL, nil)
+	noteSent := func(wrote httptrace.WroteRequestInfo) { e.isSent.Store(wrote.Err == nil) }
+	traced := httptrace.WithClientTrace(e.ctx, &httptrace.ClientTrace{WroteRequest: noteSent})
+	outgoing, err := http.NewRequestWithContext(traced, m.method, prepared.URL, nil)
 	if err != nil {
 		e.close()
 		return nil, err
@@ -133,6 +142,9 @@ func (g *Gateway) sendOnce(ctx context.Context, to target, m *message) (*exchang
 	e.Response, err = g.transport.RoundTrip(outgoing) //nolint:bodyclose // close does it.
 	if err != nil {
 		err = e.explain(err)
+		if e.isSent.Load() && errors.Is(context.Cause(e.ctx), context.DeadlineExceeded) {
+			err = errHungUp
+		}
 		e.close()
 		return nil, err
 	}

@@ -72,8 +72,10 @@ type Attempt struct {
 	// Failure is empty unless the provider was at fault.
 	Failure      string `json:"failure,omitempty"`
 	Milliseconds int64  `json:"milliseconds"`
-	// Cost is that of the usage which was reported before the call moved on. The call's cost includes it.
+	// Cost is that of what it used before the call moved on. The call's cost includes it.
 	Cost money.Amount `json:"cost,omitzero"`
+	// Estimated is set when the provider did not confirm that cost.
+	Estimated bool `json:"estimated,omitempty"`
 }
 
 // stored is the call's name in a dimension as the ledger has it. For the team, that is its path.

@@ -128,7 +128,7 @@ func saveKey(ctx context.Context, e *edit, name string, before *domain.Key, key 
 		Team: ptr.NilIfZero(key.Team), UserName: ptr.NilIfZero(key.User),
 		Access: convertStrings[string](key.Access), Priority: string(key.Priority),
 		ExpiresAt: expiresAt, Disabled: key.Disabled, CreatedAt: e.now,
-		Actor: audit.Actor(ctx), Models: key.Models, Tags: tags,
+		Actor: audit.Actor(ctx), Models: key.Models, Tags: tags, UsersWithin: e.reach.Team,
 	})
 }
 
@@ -227,6 +227,7 @@ func (s *Store) RotateKey(ctx context.Context, tenantID int64, name, hint string
 		hash, newHint := e.makeSecret()
 		return e.q.KeySetSecret(ctx, db.KeySetSecretParams{
 			TenantID: tenantID, Name: name, SecretHash: hash[:], Hint: newHint, Actor: audit.Actor(ctx),
+			UsersWithin: e.reach.Team,
 		})
 	})
 }

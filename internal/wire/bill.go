@@ -15,6 +15,7 @@ const MaxParts = 64
 const (
 	CallerLeft       = "caller_left"
 	StreamBroke      = "stream_broke"
+	NoAnswer         = "no_answer"
 	NoUsage          = "no_usage"
 	ImplausibleUsage = "implausible_usage"
 )

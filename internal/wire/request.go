@@ -58,6 +58,8 @@ type Request struct {
 	ProviderTruncates bool
 	// AsItIs is set when the request is not to be shortened, or not again.
 	AsItIs bool
+	// CountedDocuments is nil until the provider has been asked to count the Documents, and 0 if it would not.
+	CountedDocuments *int64
 
 	// pathModel is the model that the call's path names, if it names one.
 	pathModel string

@@ -35,7 +35,24 @@ type Size struct {
 	Likely int64
 	// Least is what must fit the model's window. A call that may fit is left to the provider.
 	Least int64
+	// namesFiles is set when the prompt names a file that it does not bring.
+	namesFiles bool
 }
+
+// Add puts more tokens in the prompt, in the class that it asks for.
+func (s *Size) Add(held, likely int64) {
+	s.Likely += likely
+	switch {
+	case s.Hold.CacheWrite1hTokens > 0:
+		s.Hold.CacheWrite1hTokens += held
+	case s.Hold.CacheWriteTokens > 0:
+		s.Hold.CacheWriteTokens += held
+	default:
+		s.Hold.InputTokens += held
+	}
+}
+
+func withMargin(words int64) int64 { return (words*marginOver + 99) / 100 }
 
 type knownSize struct {
 	Reader
@@ -103,6 +120,7 @@ type Counter struct {
 type counts struct {
 	// text is counted as the model will. rough is text that the provider rewrites first, and other is not text.
 	text, rough, other, audio int64
+	namesFiles                bool
 	// cacheFor is the longest that the request asks for its prompt to be cached: "", "5m" or "1h".
 	cacheFor string
 	// loadedTools has the hashes of the names of the deferred tools that the conversation has brought in.
@@ -120,9 +138,9 @@ func (r *Request) NewCounter(reader Reader) Counter {
 // Size is that of all that has been counted.
 func (c *Counter) Size() Size {
 	words := c.text + c.rough
-	size := Size{Likely: words + c.other + c.audio, Least: c.text}
+	size := Size{Likely: words + c.other + c.audio, Least: c.text, namesFiles: c.namesFiles}
 	if c.reader.Encoding == "" {
-		words = (words*marginOver + 99) / 100
+		words = withMargin(words)
 		size.Least = c.text * marginUnder / 100
 	}
 
@@ -180,7 +198,10 @@ func (c *Counter) Encrypted(value gjson.Result) {
 }
 
 // File counts a file that the request names but does not bring.
-func (c *Counter) File() { c.other += max(c.picture(tokens.Unseen), leastFileTokens) }
+func (c *Counter) File() {
+	c.namesFiles = true
+	c.other += max(c.picture(tokens.Unseen), LeastFileTokens)
+}
 
 // JSON counts a value as it is written.
 func (c *Counter) JSON(value gjson.Result) { c.rough += c.encoding.Count(value.Raw) }
@@ -276,6 +297,7 @@ func (c *Counter) source(kind string, source gjson.Result) bool {
 	case kind == "image":
 		c.other += c.picture(tokens.Measure(source.Get("data").Str))
 	case kind == "document" && how != "text" && how != "content":
+		c.namesFiles = c.namesFiles || how != "base64"
 		c.media(source.Get("data").Str, documentMedia)
 	default:
 		return false

@@ -14,7 +14,8 @@ const (
 	recordingBytesPerToken = 500
 	textFileBytesPerToken  = 5
 	fileBytesPerToken      = 40
-	leastFileTokens        = 2000
+	// LeastFileTokens is the least that a file counts for, and all that one does whose size is not known.
+	LeastFileTokens = 2000
 
 	// Anthropic and OpenAI read a page as its text and as an image, which comes to about 2,300 tokens for prose.
 	// Gemini bills the image alone, and this is its highest resolution.
@@ -121,7 +122,7 @@ func (c *Counter) mediaOfKind(kind mediaKind, data string) {
 	case audioMedia:
 		c.audio += size/recordingBytesPerToken + 1
 	case videoMedia:
-		c.other += max(size/recordingBytesPerToken, leastFileTokens)
+		c.other += max(size/recordingBytesPerToken, LeastFileTokens)
 	case textMedia:
 		c.other += size/textFileBytesPerToken + 1
 	case pdfMedia:
@@ -146,7 +147,7 @@ func (c *Counter) pdf(data string) int64 {
 }
 
 func unreadFileTokens(data string) int64 {
-	return max(int64(len(data)/fileBytesPerToken), leastFileTokens)
+	return max(int64(len(data)/fileBytesPerToken), LeastFileTokens)
 }
 
 // image counts an image_url, through which compatible servers also take PDFs, audio and video.

@@ -74,6 +74,7 @@ func (c *Counter) end(before *counts) {
 	c.rough += before.rough
 	c.other += before.other
 	c.audio += before.audio
+	c.namesFiles = c.namesFiles || before.namesFiles
 	if c.cacheFor == "" || before.cacheFor == "1h" {
 		c.cacheFor = before.cacheFor
 	}

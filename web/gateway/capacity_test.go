@@ -3,6 +3,7 @@ package gateway_test
 import (
 	"context"
 	"net/http"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -79,20 +80,35 @@ func TestOverCapacityCostsTheTenantNothing(t *testing.T) {
 }
 
 func TestAReplyThatTheHeadersCountIsPacedOnce(t *testing.T) {
-	s := start(t)
-	s.provider(`"credentials": [{"name": "main", "api_key": "sk-main", "tpm": 100000}]`)
-	s.answers(func(w http.ResponseWriter, r *http.Request) {
-		w.Header().Set("X-Ratelimit-Limit-Tokens", "100000")
-		w.Header().Set("X-Ratelimit-Remaining-Tokens", "30000")
-		s.fake.ServeHTTP(w, r)
-	})
-	long := fakeprovider.Script{Usage: &pricing.Usage{InputTokens: 69_990, OutputTokens: 10}}
-	body := `{"model": "m", "messages": [{"role": "user", "content": "Hello"}]}`
-	s.Call(s.key, http.MethodPost, chatPath, body, fakeprovider.ScriptHeader, long.String()).Want(http.StatusOK)
+	t.Parallel()
+	for name, c := range map[string]struct{ stream, limit, left string }{
+		"whole":    {"false", "100000", "30000"},
+		"streamed": {"true", "100000", "30010"},
+		// These headers say nothing of the operator's lower limit, so the correction counts the whole prompt.
+		"streamed under a lower limit": {"true", "1000000", "930010"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := open(t)
+			s.provider(`"credentials": [{"name": "main", "api_key": "sk-main", "tpm": 100000}]`)
+			s.answers(func(w http.ResponseWriter, r *http.Request) {
+				w.Header().Set("X-Ratelimit-Limit-Tokens", c.limit)
+				w.Header().Set("X-Ratelimit-Remaining-Tokens", c.left)
+				s.fake.ServeHTTP(w, r)
+			})
+			long := fakeprovider.Script{Usage: &pricing.Usage{InputTokens: 69_990, OutputTokens: 10}}
+			body := `{"model": "m", "max_tokens": 10, "stream": ` + c.stream + `, ` + hello + `}`
+			s.Call(s.key, http.MethodPost, chatPath, body, fakeprovider.ScriptHeader, long.String()).Want(http.StatusOK)
 
-	s.Books.Drain()
-	s.Admin(http.MethodGet, "/capacity", "").Want(http.StatusOK, "models.0.limits.0.meter=tokens", "models.0.limits.0.used=70000")
-	s.chat("").Want(http.StatusOK)
+			// The next call waits for the step that tells of this one.
+			s.booked()
+			s.Call(s.key, http.MethodPost, "/v1/reserve", `{"model": "m", "max_output_tokens": 0}`).Want(http.StatusOK)
+			used, err := strconv.Atoi(s.Admin(http.MethodGet, "/capacity", "").Get("models.0.limits.0.used"))
+			// The bucket refills while the call runs.
+			if err != nil || used < 60_000 || used > 70_000 {
+				t.Errorf("%d tokens are used; want nearly 70,000 (%v)", used, err)
+			}
+		})
+	}
 }
 
 func TestACallWaitsForCapacity(t *testing.T) {

@@ -2,6 +2,7 @@ package gateway_test
 
 import (
 	"net/http"
+	"strings"
 	"testing"
 )
 
@@ -66,5 +67,29 @@ func TestADowngradeOnEveryRoute(t *testing.T) {
 	s.Call(s.key, http.MethodPost, messagesPath+"/count_tokens", `{"model": "c", `+hello+`}`).Want(http.StatusOK)
 	if sent := s.sent("model"); sent != `"c"` {
 		t.Errorf("the tokens of %s were counted", sent)
+	}
+}
+
+func TestARefusalSaysWhyItsDowngradeWasSkipped(t *testing.T) {
+	s := start(t)
+	const cheap = `"prices": {"input": "0.2", "output": "1"}`
+	s.Put("/models/banned", `{"provider": "anthropic", `+cheap+`}`)
+	s.Put("/models/tiny", `{"provider": "anthropic", "context_window": 20, `+cheap+`}`)
+	s.Put("/models/elsewhere", `{"provider": "openai", `+cheap+`}`)
+	s.Put("/models/dear", `{"provider": "anthropic", "prices": {"input": "20", "output": "100"}}`)
+	s.Admin(http.MethodPatch, acme+"/keys/app", `{"models": ["*", "!banned"]}`).Want(http.StatusOK)
+
+	for target, why := range map[string]string{
+		"banned":    `The key "app" does not allow the model "banned".`,
+		"tiny":      "That model has no room for so many tokens.",
+		"elsewhere": "That model does not take this route.",
+		"dear":      "It would cost more there.",
+	} {
+		s.Put(acme+"/limits/soft", `{"scope": "tenant", "meter": "cost", "amount": "0", "window": "total", "action": "downgrade", "downgrade_to": "`+target+`"}`)
+		answer := s.Call(s.key, http.MethodPost, messagesPath, `{"model": "c", "max_tokens": 100, `+hello+`}`)
+		want := `The budget "soft" allows no spending. The call was not moved to "` + target + `". ` + why
+		if got := answer.Want(http.StatusTooManyRequests).Get("error.message"); !strings.HasPrefix(got, want) {
+			t.Errorf("the refusal says %q; want %q", got, want)
+		}
 	}
 }

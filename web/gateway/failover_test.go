@@ -99,26 +99,29 @@ func TestACallMovesFromEachFailure(t *testing.T) {
 	for _, c := range []struct {
 		fault                 http.HandlerFunc
 		more, failure, status string
+		// unseen is the estimate for an attempt that the provider had taken on.
+		unseen string
 	}{
-		{serverError, "", "server_error", "500"},
-		{says(http.StatusBadGateway, "<html>"), stream, "server_error", "502"},
-		{says(http.StatusTooManyRequests, `{}`), "", "throttled", "429"},
-		{says(http.StatusUnauthorized, `{}`), "", "bad_key", "401"},
-		{says(http.StatusNotFound, `{"error": {"code": "DeploymentNotFound"}}`), "", "missing_model", "404"},
-		{drops, "", "connection_failed", ""},
-		{hangs, "", "timed_out", ""},
-		{headersOnly, stream, "timed_out", "200"},
-		{thenDrops(says(http.StatusOK, `{"choices": [`)), "", "connection_failed", "200"},
-		{thenDrops(says(http.StatusOK, ": working\n\n")), stream, "connection_failed", "200"},
-		{says(http.StatusOK, ""), stream, "connection_failed", "200"},
-		{says(http.StatusOK, `{"error": {"code": 502}}`), "", "server_error", "200"},
-		{says(http.StatusOK, `data: {"error": {"type": "server_error", "message": "Oops"}}`+"\n\ndata: [DONE]\n\n"), stream, "server_error", "200"},
+		{serverError, "", "server_error", "500", "0"},
+		{says(http.StatusBadGateway, "<html>"), stream, "server_error", "502", "0"},
+		{says(http.StatusTooManyRequests, `{}`), "", "throttled", "429", "0"},
+		{says(http.StatusUnauthorized, `{}`), "", "bad_key", "401", "0"},
+		{says(http.StatusNotFound, `{"error": {"code": "DeploymentNotFound"}}`), "", "missing_model", "404", "0"},
+		{drops, "", "connection_failed", "", "0"},
+		{hangs, "", "timed_out", "", "0.008024"},
+		{headersOnly, stream, "timed_out", "200", "0.000024"},
+		{thenDrops(says(http.StatusOK, `{"choices": [`)), "", "connection_failed", "200", "0.008024"},
+		{thenDrops(says(http.StatusOK, ": working\n\n")), stream, "connection_failed", "200", "0"},
+		{says(http.StatusOK, ""), stream, "connection_failed", "200", "0"},
+		{says(http.StatusOK, `{"error": {"code": 502}}`), "", "server_error", "200", "0"},
+		{says(http.StatusOK, `data: {"error": {"type": "server_error", "message": "Oops"}}`+"\n\ndata: [DONE]\n\n"), stream, "server_error", "200", "0"},
 	} {
 		east.fails(c.fault)
 		if got := s.chat(c.more).Want(http.StatusOK, "X-Weir-Provider=west"); strings.Contains(got.Body, "Oops") || !strings.Contains(got.Body, "m-west") {
 			t.Errorf("after %s the client got %s", c.failure, got.Body)
 		}
-		s.booked("provider=west", "requests=1", "cost=0.02", "estimated_cost=0", "attempts.#=2", "attempts.0.provider=east",
+		cost := map[string]string{"0": "0.02", "0.008024": "0.028024", "0.000024": "0.020024"}[c.unseen]
+		s.booked("provider=west", "requests=1", "cost="+cost, "estimated_cost="+c.unseen, "attempts.#=2", "attempts.0.provider=east",
 			"attempts.0.failure="+c.failure, "attempts.0.status="+c.status, "attempts.1.provider=west", "attempts.1.failure=")
 		s.recovers(east)
 	}

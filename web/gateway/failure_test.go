@@ -54,7 +54,12 @@ func TestWhatAProvidersFailureComesTo(t *testing.T) {
 	s.Clock.Advance(time.Minute)
 	s.provider(`"timeout_seconds": 1, "credentials": [{"name": "main"}]`)
 	s.answers(func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() })
-	s.chat("").Want(http.StatusGatewayTimeout, "error.code=provider_error")
+	s.chat(`, "max_tokens": 100`).Want(http.StatusGatewayTimeout, "error.code=provider_error")
+	s.booked("kind=settle", "reason=no_answer", "output_tokens=100")
+	s.chat(`, "stream": true`).Want(http.StatusGatewayTimeout)
+	s.booked("kind=settle", "reason=no_answer", "input_tokens=12", "output_tokens=0", "estimated_cost=0.000024")
+	// The third in a row shows a provider that answers nobody, and so is not at work.
+	s.chat("").Want(http.StatusGatewayTimeout)
 	s.booked("kind=release", "reason=timeout")
 	s.upstream.Close()
 	s.chat("").Want(http.StatusBadGateway, "error.retryable=true")

@@ -39,6 +39,8 @@ func (r *Rules) Identify(key *Key, claim domain.Caller) (domain.Caller, error) {
 	switch {
 	case claim.User != "" && claim.User != caller.User && r.spellings.Resolve(claim.User) != caller.User:
 		return caller, errs.New(errs.Forbidden, "This key is bound to a user, and cannot name another.")
+	case r.isBeyondKey(key, claim.User):
+		return caller, errs.New(errs.Forbidden, "This key comes from a team's admin, and cannot name a user from outside.")
 	case claim.Team != "" && claim.Team != caller.Team:
 		return caller, errs.New(errs.Forbidden, "This key is bound to a team or a user, and cannot name another team.")
 	case claim.Tier != "" && (key.user != "" || !key.has(domain.AccessEnforce)):

@@ -24,6 +24,7 @@ type Rules struct {
 
 	keys       map[domain.SecretHash]*Key
 	keysByName map[string]*Key
+	keysByUser map[string][]*Key
 	teams      map[string]team
 	users      map[string]user
 	// tags are in the order of their names.
@@ -66,12 +67,14 @@ type Key struct {
 	Name       string
 	secret     domain.SecretHash
 	team, user string
-	access     []string
-	models     domain.Globs
-	tags       domain.Tags
-	batch      bool
-	expiresAt  *time.Time
-	disabled   bool
+	// usersWithin is the team whose admin holds the secret, if one does.
+	usersWithin string
+	access      []string
+	models      domain.Globs
+	tags        domain.Tags
+	batch       bool
+	expiresAt   *time.Time
+	disabled    bool
 	// recorded is when this node last had the key's use recorded, in Unix seconds.
 	recorded atomic.Int64
 }
@@ -129,9 +132,6 @@ func (k *Key) UseIsNews(now time.Time) bool {
 	last := k.recorded.Load()
 	return now.Sub(time.Unix(last, 0)) >= policy.KeyUseEvery && k.recorded.CompareAndSwap(last, now.Unix())
 }
-
-// HasUser reports whether the key is bound to a user.
-func (k *Key) HasUser() bool { return k.user != "" }
 
 // IsBatch reports whether all of the key's calls are batch calls.
 func (k *Key) IsBatch() bool { return k.batch }

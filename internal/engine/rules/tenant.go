@@ -31,7 +31,7 @@ func emptyRules() *Rules {
 	return &Rules{
 		Settings: Settings{Calendar: calendar.Calendar{Zone: time.UTC}}, catalog: &catalog{},
 		keys: map[domain.SecretHash]*Key{}, keysByName: map[string]*Key{}, stoppedRuns: map[string]string{},
-		teams: map[string]team{}, users: map[string]user{}, tiers: map[string]*Tier{},
+		keysByUser: map[string][]*Key{}, teams: map[string]team{}, users: map[string]user{}, tiers: map[string]*Tier{},
 		limits: limitIndex{byName: map[string]*Limit{}, byScope: map[scope][]*Limit{}},
 		credit: newCreditIndex(),
 		grants: grantIndex{byName: map[string]*grant{}, byLimit: map[grantKey][]*grant{}},

@@ -109,9 +109,9 @@ func (u *update) applyTo(r *Rules) {
 			Name: row.Name, secret: domain.SecretHash(row.SecretHash), team: ptr.Value(row.Team), user: ptr.Value(row.UserName),
 			access: row.Access, models: row.Models, tags: domain.Tags(row.Tags),
 			batch: domain.Priority(row.Priority) == domain.PriorityBatch, expiresAt: row.ExpiresAt, disabled: row.Disabled,
+			usersWithin: row.UsersWithin,
 		}
-		r.keys[key.secret] = key
-		r.keysByName[key.Name] = key
+		r.addKey(key)
 	}
 	for i := range u.limits {
 		r.limits.add(limitFromRow(&u.limits[i]))
@@ -152,10 +152,7 @@ func (u *update) removeFrom(r *Rules) {
 			case policy.KindUser:
 				delete(r.users, name)
 			case policy.KindKey:
-				if key := r.keysByName[name]; key != nil {
-					delete(r.keys, key.secret)
-					delete(r.keysByName, name)
-				}
+				r.removeKey(name)
 			case policy.KindStoppedRun:
 				delete(r.stoppedRuns, name)
 			case policy.KindLimit:

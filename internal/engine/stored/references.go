@@ -11,22 +11,29 @@ import (
 	"github.com/weir/weir/internal/wire"
 )
 
+// Referenced is what is known of the items that a request names.
+type Referenced struct {
+	// Previous is the response that the request goes on from. Without one, it has the credential that has the items.
+	Previous counters.StoredItem
+	Items    []counters.StoredItem
+}
+
 // CheckReferences refuses a request that names an item which is not the viewer's.
-// It returns the response that the request goes on from, or at least the credential that has its items, if known.
 func (o *Owners) CheckReferences(
 	ctx context.Context, tenant *books.Tenant, viewer Viewer, request *wire.Request,
-) (previous counters.StoredItem, _ error) {
+) (found Referenced, _ error) {
 	refs, err := request.References()
 	if err != nil {
-		return previous, err
+		return found, err
 	}
+	var previous counters.StoredItem
 	previous.Provider, previous.Credential = o.encryptedBy(ctx, tenant, request)
 
 	search := o.search(ctx, refs.IDs, books.PostgresTimeout)
 	if search.postgresErr == nil && slices.Contains(search.unknown, refs.Conversation) {
 		// A conversation is made outside Weir, and belongs to the first tenant that names it.
 		if err := o.save(ctx, counters.StoredItem{ID: refs.Conversation, TenantID: tenant.ID}); err != nil {
-			return previous, books.Unavailable(err)
+			return found, books.Unavailable(err)
 		}
 		search = o.search(ctx, refs.IDs, books.PostgresTimeout)
 	}
@@ -34,7 +41,7 @@ func (o *Owners) CheckReferences(
 	for _, item := range search.items {
 		switch {
 		case !viewer.mayName(&item):
-			return previous, NotFound(item.ID)
+			return found, NotFound(item.ID)
 		case item.ID == refs.Conversation:
 			o.copyToRedis(ctx, item)
 		case item.ID == refs.Previous:
@@ -45,9 +52,9 @@ func (o *Owners) CheckReferences(
 		}
 	}
 	if search.postgresErr != nil && slices.ContainsFunc(search.unknown, refs.Fetches) {
-		return previous, books.Unavailable(search.postgresErr)
+		return found, books.Unavailable(search.postgresErr)
 	}
-	return previous, nil
+	return Referenced{Previous: previous, Items: search.items}, nil
 }
 
 // encryptedBy returns the credential that made the request's latest encrypted reasoning, if it matters and is known.

@@ -79,6 +79,7 @@ func itemOf(row *db.StoredItem) counters.StoredItem {
 		ID: row.ID, TenantID: row.TenantID, Provider: row.Provider, Credential: row.Credential, Tokens: row.Tokens,
 		Kind: domain.StoredKind(row.Kind), User: row.UserName, Team: row.Team, Protocol: domain.Protocol(row.Protocol),
 		Purpose: row.Purpose, Description: string(row.Description), Deleted: row.Deleted,
+		TextTokens: row.TextTokens, MediaTokens: row.MediaTokens,
 	}
 	if row.CreatedAt != nil {
 		item.CreatedAt = *row.CreatedAt
@@ -122,6 +123,8 @@ func (o *Owners) save(ctx context.Context, items ...counters.StoredItem) error {
 		rows.Protocols = append(rows.Protocols, string(item.Protocol))
 		rows.Purposes = append(rows.Purposes, item.Purpose)
 		rows.Descriptions = append(rows.Descriptions, []byte(item.Description))
+		rows.TextTokens = append(rows.TextTokens, item.TextTokens)
+		rows.MediaTokens = append(rows.MediaTokens, item.MediaTokens)
 	}
 
 	ctx, cancel := context.WithTimeout(ctx, books.PostgresTimeout)

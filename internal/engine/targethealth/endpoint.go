@@ -122,9 +122,9 @@ func (a Attempt) Answered() {
 	e.firstByte.Observe(waited.Seconds())
 }
 
-// isAmongUnanswered reports whether the endpoint has answered nobody since the attempt was sent, and is failing other
+// IsAmongUnanswered reports whether the endpoint has answered nobody since the attempt was sent, and is failing other
 // calls too.
-func (a Attempt) isAmongUnanswered() bool {
+func (a Attempt) IsAmongUnanswered() bool {
 	e := a.Endpoint
 	e.mu.Lock()
 	defer e.mu.Unlock()

@@ -76,7 +76,7 @@ func (s *Silence) IsTooLong(waited time.Duration) bool {
 	hopeless := max(recent.hopelessWait(), min(s.silentWork(fastTokensPerSecond), time.Minute))
 	reading := time.Duration(s.PromptTokens/promptTokensPerSecond) * time.Second
 	needed := max(openingWait+reading+s.silentWork(slowTokensPerSecond), 4*recent.slowest)
-	return waited >= needed || waited >= hopeless && s.Attempt.isAmongUnanswered()
+	return waited >= needed || waited >= hopeless && s.Attempt.IsAmongUnanswered()
 }
 
 // silentWork is the time of the output that may come before the first byte.

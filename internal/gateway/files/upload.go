@@ -79,8 +79,27 @@ func (s *Service) Upload(ctx context.Context, upload *Upload, client gateway.Bul
 		return err
 	}
 
+	size, err := measure(ctx, form, client)
+	if err != nil {
+		return err
+	}
+
 	// The provider may keep the file of a caller who has left, and it must then be counted and listed.
-	return s.send(context.WithoutCancel(ctx), &admitted{Upload: upload, intake: intake, form: form}, destinations, client)
+	ctx = context.WithoutCancel(ctx)
+	return s.send(ctx, &admitted{Upload: upload, intake: intake, form: form, size: size}, destinations, client)
+}
+
+// measure finds what the file will add to a call that names it.
+func measure(ctx context.Context, form *form, client gateway.BulkClient) (size wire.FileSize, _ error) {
+	if form.fields["purpose"] == domain.BatchPurpose {
+		return size, nil
+	}
+	endTurn, err := client.Turn(ctx)
+	if err != nil {
+		return size, err
+	}
+	defer endTurn()
+	return wire.MeasureFile(form.file()), nil
 }
 
 // checkBatch returns where a batch's file must go. best is where any other file would.
@@ -99,6 +118,7 @@ type admitted struct {
 	*Upload
 	intake *engine.Upload
 	form   *form
+	size   wire.FileSize
 }
 
 // send goes on to the next destination only from a credential that is refused, so that a tenant's files stay together.
@@ -138,6 +158,7 @@ func (s *Service) book(ctx context.Context, upload *admitted, to engine.Destinat
 	g, intake := s.Gateway, upload.intake
 	item := g.Stored.NewItem(domain.StoredFile, "", intake.TenantID, intake.Caller)
 	item.Protocol, item.Provider, item.Credential = upload.Protocol.Name(), to.Provider.Name, to.Credential.Name
+	item.TextTokens, item.MediaTokens = upload.size.Text, upload.size.Media
 	if !describe(&item, description) {
 		return errs.New(errs.ProviderError, "The provider's answer does not describe a file.")
 	}

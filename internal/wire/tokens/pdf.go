@@ -29,20 +29,47 @@ const (
 func Pages(encoded string) int64 {
 	// A damaged file is read as far as it goes.
 	file, _ := base64.StdEncoding.DecodeString(encoded)
-	scan := pdfScan{room: min(maxInflation*int64(len(file)), maxInflatedBytes)}
+	scan := newScan(int64(len(file)))
+	scan.part(file, len(file))
+	return scan.result()
+}
 
-	for kind, rest := nextType(file); rest != nil; kind, rest = nextType(rest) {
+// PagesOf is Pages for a file that is read a part at a time.
+func PagesOf(file *io.SectionReader) int64 {
+	// Each step sees as much again, for an object stream that begins in it. The next one overlaps a /Type entry.
+	const step, longestEntry = 512 << 10, 64
+	scan, buffer := newScan(file.Size()), make([]byte, min(2*step, file.Size()))
+	for at := int64(0); at < file.Size() && scan.room >= 0; {
+		n, _ := file.ReadAt(buffer, at) // A damaged file is read as far as it goes.
+		at += int64(max(scan.part(buffer[:n], step), step-longestEntry))
+	}
+	return scan.result()
+}
+
+func newScan(size int64) *pdfScan { return &pdfScan{room: min(maxInflation*size, maxInflatedBytes)} }
+
+// part counts the pages of the /Type entries that end within the first bytes of data. It returns how far it has read.
+func (s *pdfScan) part(data []byte, within int) (read int) {
+	for kind, rest := nextType(data); rest != nil && s.room >= 0; kind, rest = nextType(rest) {
+		if len(data)-len(rest) > within {
+			break
+		}
 		switch string(kind) {
 		case "Page":
-			scan.pages++
+			s.pages++
 		case "ObjStm":
-			rest = scan.objectStream(rest)
+			rest = s.objectStream(rest)
 		}
-		if scan.room < 0 {
-			return 0
-		}
+		read = len(data) - len(rest)
 	}
-	return min(scan.pages, MaxPages)
+	return read
+}
+
+func (s *pdfScan) result() int64 {
+	if s.room < 0 {
+		return 0
+	}
+	return min(s.pages, MaxPages)
 }
 
 type pdfScan struct {

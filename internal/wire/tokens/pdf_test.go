@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"compress/zlib"
 	"encoding/base64"
+	"io"
 	"math/rand/v2"
 	"runtime"
 	"strings"
@@ -73,6 +74,17 @@ func TestPagesOfDamagedFiles(t *testing.T) {
 		damaged[random.IntN(len(damaged))] = byte(random.Uint32())
 		if got := Pages(encodedPDF(string(damaged))); got > 10 {
 			t.Fatalf("%q has %d pages", damaged, got)
+		}
+	}
+}
+
+func TestPagesOfCountsEachPageOnceWhereverAPartEnds(t *testing.T) {
+	const step = 512 << 10
+	objects := page + objectStream(page+page) + page
+	for before := step - len(objects) - 70; before < step+10; before += 3 {
+		file := strings.Repeat(" ", before) + objects + strings.Repeat(" ", step+step/2) + page
+		if got := PagesOf(io.NewSectionReader(strings.NewReader(file), 0, int64(len(file)))); got != 5 {
+			t.Fatalf("after %d bytes: %d pages; want 5", before, got)
 		}
 	}
 }

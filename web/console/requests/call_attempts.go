@@ -30,7 +30,9 @@ func attemptRow(attempt ledger.Attempt) views.Attempt {
 	if attempt.Status != 0 {
 		row.Status = strconv.Itoa(attempt.Status)
 	}
-	if attempt.Cost != 0 {
+	if attempt.Estimated {
+		row.Billed = "It likely used " + ui.Money(attempt.Cost).Exact + ", which the call’s cost includes."
+	} else if attempt.Cost != 0 {
 		row.Billed = "It reported usage of " + ui.Money(attempt.Cost).Exact + ", which the call’s cost includes."
 	}
 

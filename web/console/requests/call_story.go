@@ -64,6 +64,7 @@ var releaseReasons = map[string]string{
 var estimateReasons = map[string]string{
 	wire.CallerLeft:       "The caller left before the provider said what the call used",
 	wire.StreamBroke:      "The provider's answer broke off",
+	wire.NoAnswer:         "The provider had the call and did not answer in time",
 	wire.NoUsage:          "The provider did not say what the call used",
 	wire.ImplausibleUsage: "The provider's usage could not be true",
 }

@@ -37,6 +37,7 @@ tags:
       | Images | By their size in pixels. One given by URL is taken to be large. On Gemini's routes, 1,120 tokens since Gemini 3. |
       | PDFs | At 3,000 tokens a page, or 1,120 for Gemini, for up to 1,000 pages |
       | Other files | A token for every 40 bytes of base64, and at least 2,000. A text file takes one for every 5. |
+      | A document that is named by its id or URL | As Weir measured it at its upload, or else as OpenAI or Google counts it. Failing both, at a few thousand tokens. |
       | Audio, video and other base64 | A token for every 500 bytes |
       | A prompt that may be written to the provider's cache | At the price of a cache write |
       | A call that continues a stored conversation | With the tokens of the conversation so far |

@@ -58,4 +58,5 @@ components:
         status: {type: integer, description: Absent if the provider did not answer.}
         failure: {$ref: "#/components/schemas/ProviderFailure"}
         milliseconds: {type: integer}
-        cost: {type: string, description: "That of the usage which it reported before the call moved on. The call's cost includes it."}
+        cost: {type: string, description: "That of what it used before the call moved on. The call's cost includes it."}
+        estimated: {type: boolean, description: Set when the provider did not confirm that cost.}
