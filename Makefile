@@ -15,9 +15,12 @@ ARGS ?=
 # What make dist builds for.
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
 
-# The packages whose state concurrent calls share, and those whose tests drive them.
+# The packages whose state concurrent calls share.
 SHARED_BY_CALLS := ./client ./internal/counters ./internal/engine/... ./internal/gateway/... ./internal/ledger \
-	./internal/platform/batch ./internal/platform/outage ./web/api ./web/gateway ./web/overload
+	./internal/platform/batch ./internal/platform/outage ./web/overload
+# The tests of the enforcement API and the gateway that make race also runs, as a pattern.
+RACED_CALLS ?= .
+RACE := -race -tags nosdk -count=1 -timeout 20m
 
 # The providers' Go SDKs, which only tests import, take minutes to compile with optimisation.
 QUICK_SDKS := -gcflags='github.com/openai/...=-N -l' -gcflags='github.com/anthropics/...=-N -l'
@@ -62,7 +65,8 @@ test: $(HTMX) ## Run the tests, installing what is missing
 	go test $(QUICK_SDKS) $(TESTFLAGS) $(PKG)
 
 race: ## Run the tests of what calls share under the race detector
-	$(MAKE) test PKG="$(SHARED_BY_CALLS)" TESTFLAGS="-race -tags nosdk -count=1 -timeout 20m $(TESTFLAGS)"
+	$(MAKE) test PKG="$(SHARED_BY_CALLS)" TESTFLAGS="$(RACE) $(TESTFLAGS)"
+	$(MAKE) test PKG="./web/api ./web/gateway" TESTFLAGS="$(RACE) -run '$(RACED_CALLS)' $(TESTFLAGS)"
 
 # The tests start the first redis-server on their PATH.
 valkey: $(HTMX) ## Run the tests of the scripts and of Redis's outages on Valkey

@@ -80,19 +80,20 @@ func TestOnlyADirectNodeKeepsThePlanOfItsBookings(t *testing.T) {
 	s := newShop(t)
 	address := s.PgBouncer(t, "transaction")
 	pooled := s.on(s.AddNode(func(c *node.Config) { c.DatabaseURL = address + "&pool_max_conns=2" }))
+	const count = "SELECT count(*), count(*) FILTER (WHERE statement LIKE '%INSERT INTO entries%') FROM pg_prepared_statements"
 	for want, through := range []caller{pooled, s.caller} {
 		through.spend(1)
-		prepared := 0
+		prepared, appends := 0, 0
 		for _, conn := range through.node.Books.Pool.AcquireAllIdle(t.Context()) {
-			var count int
-			if err := conn.QueryRow(t.Context(), "SELECT count(*) FROM pg_prepared_statements").Scan(&count); err != nil {
+			var all, appending int
+			if err := conn.QueryRow(t.Context(), count).Scan(&all, &appending); err != nil {
 				t.Error(err)
 			}
-			prepared = max(prepared, count)
+			prepared, appends = max(prepared, all), max(appends, appending)
 			conn.Release()
 		}
-		if prepared != want {
-			t.Errorf("a session has %d prepared statements; want %d", prepared, want)
+		if appends != want || min(prepared, 1) != want {
+			t.Errorf("a session has %d prepared statements, of which %d book; want %d that book", prepared, appends, want)
 		}
 	}
 }
