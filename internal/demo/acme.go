@@ -67,6 +67,7 @@ func acmeStory(options Options, random *rand.Rand) (*tenant, error) {
 	acmeSpike(t, office[0])
 	acmeGoingRun(t, office[1])
 	acmeSelfService(t, staff[nearTeam][1])
+	acmeDirectory(t, staff)
 	return t, nil
 }
 

@@ -55,6 +55,7 @@ func TestTheStoryHoldsOnAnyDate(t *testing.T) {
 				`findings.#(cause%"wrong_price").model=sage-large`, `findings.#(cause%"outside_weir").model=sage-medium`)
 			s.Admin(http.MethodGet, "/tenants/acme/alerts?personal=false", "").Want(http.StatusOK,
 				`items.#(title%"Team Marketing*").data.threshold=100`, `items.#(title%"Team Machine learning*").data.threshold=80`, `items.#(type%"usage.*").data.tenant=acme`)
+			s.Admin(http.MethodGet, "/tenants/acme/directory", "").Want(http.StatusOK, "keys.0="+directoryKey, "users=21", "inactive_users=1", "groups=3")
 			s.wantRefusals(s.acme, blockedTeam+"-monthly", 5)
 			s.wantRefusals(world.tenants[1], "tier.free.requests-per-second", Days)
 			s.Admin(http.MethodGet, "/tenants/acme/audit?kind=grant", "").Want(http.StatusOK, "items.0.actor="+acmeFinance)

@@ -21,6 +21,7 @@ import (
 	"github.com/weir/weir/internal/engine/refusal"
 	"github.com/weir/weir/internal/engine/rules"
 	"github.com/weir/weir/internal/ledger"
+	"github.com/weir/weir/internal/people/directory"
 	"github.com/weir/weir/internal/platform/encrypt"
 	"github.com/weir/weir/internal/platform/trace"
 	"github.com/weir/weir/internal/policy"
@@ -47,8 +48,9 @@ type seeder struct {
 	accounts *account.Service
 	refusals *refusal.Log
 	// delivery queues messages, which the first node to start delivers.
-	delivery *delivery.Service
-	refused  int
+	delivery  *delivery.Service
+	directory *directory.Service
+	refused   int
 }
 
 func newSeeder(ctx context.Context, pool *pgxpool.Pool, rdb redis.UniversalClient, options Options) (*seeder, error) {
@@ -61,6 +63,7 @@ func newSeeder(ctx context.Context, pool *pgxpool.Pool, rdb redis.UniversalClien
 	box := encrypt.New(options.Secret)
 	s.policy = policy.NewStore(pool, counters.New(rdb, counters.Options{Namespace: namespace}), box, s.clock)
 	s.accounts = account.New(pool, s.clock)
+	s.directory = directory.New(directory.Config{Pool: pool, Policy: s.policy, Accounts: s.accounts, Now: s.clock})
 	s.refusals = refusal.NewLog(pool, quiet, nil, s.clock)
 	s.delivery, err = delivery.New(delivery.Config{
 		Settings: options.Delivery, Pool: pool, Policy: s.policy, Box: box, Now: s.clock, Log: quiet,
