@@ -18,6 +18,8 @@ const (
 	Prefix = "/static/"
 	// StyleSheet is the files of styles/, joined in the order of their names.
 	StyleSheet = "console.css"
+	// HTMX is fetched by make, so a plain go install lacks it.
+	HTMX = "htmx.min.js"
 )
 
 //go:embed assets styles
@@ -48,7 +50,7 @@ var assets = sync.OnceValue(func() map[string]asset {
 	return byName
 })
 
-// Has reports whether the asset was there at build time. htmx is not, after a plain go install.
+// Has reports whether the asset was there at build time.
 func Has(name string) bool { return assets()[name].version != "" }
 
 // URL changes whenever the asset does, so browsers may keep it for good.

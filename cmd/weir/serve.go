@@ -12,6 +12,7 @@ import (
 
 	"github.com/weir/weir/cmd/weir/node"
 	"github.com/weir/weir/internal/ops/localstack"
+	"github.com/weir/weir/static"
 )
 
 type serveCmd struct{}
@@ -98,6 +99,9 @@ func announce(ctx context.Context, s *settings, n *node.Node, base string) error
 	fmt.Printf("Weir is running at %s\n", base)
 	if s.private {
 		fmt.Printf("Its data is in %s\n", s.dataDir)
+	}
+	if !static.Has(static.HTMX) {
+		fmt.Println("This build lacks htmx, so pages do not refresh themselves. To have it, run make build in a clone.")
 	}
 	if token != "" {
 		fmt.Printf("\nMake the operator account with this one-time link:\n\n    %s/setup?token=%s\n\n", base, token)
