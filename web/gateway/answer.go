@@ -57,7 +57,7 @@ func (a *answer) Refuse(decision *engine.Decision) error {
 		link := paths.WithQuery(page, "tenant", a.key.TenantName(), "limit", refusal.Limit, "subject", refusal.Subject)
 		refusal.Message += " Ask for more, or send an admin this link: " + link
 	default:
-		refusal.Message += " To have it raised, give an admin the trace id " + refusal.TraceID + "."
+		refusal.Message += " For help, give an admin the trace id " + refusal.TraceID + "."
 	}
 
 	middleware.SetHeadroom(a.c.Response().Header(), decision)
