@@ -53,7 +53,7 @@ type Key struct {
 
 func accessChoices() []ui.Choice {
 	return []ui.Choice{
-		{Value: "gateway", Label: "Gateway", Hint: "Call models through Weir, with OpenAI’s or Anthropic’s SDK."},
+		{Value: "gateway", Label: "Gateway", Hint: "Call models through Weir, with the SDK of OpenAI, Anthropic or Google."},
 		{
 			Value: "enforce", Label: "Enforce",
 			Hint: "Reserve, settle and book calls that the application makes itself. " +

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/weir/weir/internal/auth/audit"
+	"github.com/weir/weir/internal/people/directory"
 	"github.com/weir/weir/internal/people/sso"
 	"github.com/weir/weir/internal/platform/lists"
 )
@@ -16,6 +17,9 @@ func (r auditReader) fields() (fields []FieldChange) {
 		change := FieldChange{
 			Label: fieldLabel(d.Path), path: d.Path, isSwitch: d.Before.IsBool() || d.After.IsBool(),
 			Before: r.value(d.Path, d.Before, d.OwnerBefore), After: r.value(d.Path, d.After, d.OwnerAfter),
+		}
+		if r.Kind == directory.KindUser && d.Path[0] == "changed" {
+			change.Label = "Attributes changed"
 		}
 
 		// What was made or deleted is told without its name, and without switches that were off.

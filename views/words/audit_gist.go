@@ -14,6 +14,7 @@ import (
 	"github.com/weir/weir/internal/domain/pricing"
 	"github.com/weir/weir/internal/engine/upkeep"
 	"github.com/weir/weir/internal/imports/usageimport"
+	"github.com/weir/weir/internal/people/directory"
 	"github.com/weir/weir/internal/people/offboard"
 	"github.com/weir/weir/internal/people/selfservice"
 	"github.com/weir/weir/internal/people/sso"
@@ -21,6 +22,7 @@ import (
 	"github.com/weir/weir/internal/platform/lists"
 	"github.com/weir/weir/internal/policy"
 	"github.com/weir/weir/internal/report/reconcile"
+	"github.com/weir/weir/views/ui"
 )
 
 const (
@@ -38,6 +40,8 @@ func (r auditReader) gist(fields []FieldChange) string {
 		return r.tense("They will be ", "It was for ") + r.role() + "."
 	case r.is(policy.KindStoppedRun):
 		return sentence("This applies only to its calls in team %s.", r.team(r.text("team")))
+	case r.Kind == directory.KindUser && r.Action == audit.Update:
+		return r.directoryUserGist()
 	case r.Action == audit.Update:
 		return changesInWords(fields)
 	case kindVerbs[r.Kind] != "", r.is(policy.KindPriceList):
@@ -85,6 +89,19 @@ func (r auditReader) requestGist() string {
 	return asked
 }
 
+// directoryUserGist names the attributes that changed. The entry does not have their values.
+func (r auditReader) directoryUserGist() string {
+	var state string
+	switch wasActive, isActive := gjson.GetBytes(r.Before, "active").Bool(), gjson.GetBytes(r.After, "active").Bool(); {
+	case wasActive && !isActive:
+		state = "This deactivated them."
+	case !wasActive && isActive:
+		state = "This reactivated them."
+	}
+	changed := lists.Map(gjson.GetBytes(r.After, "changed").Array(), gjson.Result.String)
+	return sentences(state, sentence("The directory sent a new value of %s.", strings.Join(changed, ", ")))
+}
+
 // raised says what a grant, a top-up or a request raises: "team Platform, on the limit platform-monthly".
 func (r auditReader) raised() string {
 	return sentence("%s, on ", r.subject(r.text("subject"))) + "the limit " + LimitName(r.text("limit"))
@@ -104,7 +121,7 @@ func (r auditReader) eventGist() string {
 	case usageimport.KindUsageImport:
 		return "This added " + count("requests", "call") + " for " + strings.TrimPrefix(change, "+") + "."
 	case reconcile.KindBill:
-		return "It is for " + strings.TrimPrefix(dollarChange(r.text("billed")), "+") + " over " + count("days", "day") + "."
+		return "It is for " + ui.Money(storedAmount(r.text("billed"))).Short + " over " + count("days", "day") + "."
 	case offboard.KindOffboarding:
 		keys, accounts := count("revoked_keys.#", "key"), count("removed_accounts.#", "account")
 		return "This revoked " + keys + " and removed " + accounts + "."

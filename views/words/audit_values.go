@@ -255,13 +255,16 @@ func targetsInWords(list gjson.Result) string {
 	return strings.Join(targets, "; ")
 }
 
-func dollarChange(stored string) string {
+func dollarChange(stored string) string { return SignedMoney(storedAmount(stored)) }
+
+// storedAmount reads dollars that may be negative.
+func storedAmount(stored string) money.Amount {
 	size, fell := strings.CutPrefix(stored, "-")
 	change, _ := money.Parse(size) // Weir wrote it.
 	if fell {
 		change = -change
 	}
-	return SignedMoney(change)
+	return change
 }
 
 func listInWords(name string, list gjson.Result) string {

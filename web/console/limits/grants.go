@@ -121,11 +121,9 @@ func addGrant(c *page.Context) error {
 		}
 	}
 
-	subject := ""
-	if limit.CountsEach() {
-		if subject, err = typedSubject(c, limit.Kind, c.Typed("subject")); err != nil {
-			return err
-		}
+	subject, err := subjectInForm(c, limit)
+	if err != nil {
+		return err
 	}
 	back := c.NextOr(page.LimitPath(c, limit.FullName, subject))
 
@@ -215,8 +213,9 @@ func revokeGrant(c *page.Context) error {
 	confirm := ui.Confirmation{
 		Title: "Revoke this grant?", Submit: "Revoke grant", Crumbs: crumbsTo(c, limit), CancelURL: back,
 	}
+	reason := strings.TrimSuffix(grant.Reason, ".")
 	confirm.Affects = []string{
-		grantee(c, limit, grant.Subject) + " loses the extra " + extra + " that was granted for “" + grant.Reason + "”.",
+		grantee(c, limit, grant.Subject) + " loses the extra " + extra + " that was granted for “" + reason + "”.",
 		"What has been used still counts. If that is more than the limit allows without the grant, the next call is past it.",
 	}
 	return c.Confirm(confirm, back, func() (string, error) {

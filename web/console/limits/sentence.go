@@ -55,6 +55,14 @@ func typedSubject(c *page.Context, kind domain.ScopeKind, typed string) (string,
 	return c.TeamCalled(typed)
 }
 
+// subjectInForm is empty for a limit that has only one subject.
+func subjectInForm(c *page.Context, limit domain.SourcedLimit) (string, error) {
+	if !limit.CountsEach() {
+		return "", nil
+	}
+	return typedSubject(c, limit.Kind, c.Typed("subject"))
+}
+
 // subjectPath is the page of a team, a user or a key, and for a tag's value its usage.
 func subjectPath(c *page.Context, kind domain.ScopeKind, name string) string {
 	if kind.Dimension().IsTag() {

@@ -39,11 +39,9 @@ func addTopUp(c *page.Context) error {
 		c.Posted = url.Values{"name": {"top-up-" + strings.ToLower(rand.Text()[:10])}, "subject": {c.Query("subject")}}
 	}
 
-	subject := ""
-	if limit.CountsEach() {
-		if subject, err = typedSubject(c, limit.Kind, c.Typed("subject")); err != nil {
-			return err
-		}
+	subject, err := subjectInForm(c, limit)
+	if err != nil {
+		return err
 	}
 	back := c.NextOr(page.LimitPath(c, limit.FullName, subject))
 

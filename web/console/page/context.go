@@ -82,7 +82,7 @@ func (c *Context) FromHTMX() bool { return c.Echo.Request().Header.Get("HX-Reque
 
 // LongTime is a time in full, with the name of the zone.
 func (c *Context) LongTime(at time.Time) string {
-	return c.Local(at).Format("Mon, Jan 2, 2006, 15:04:05") + " · " + c.Tenant.TimeZone
+	return c.Local(at).Format("Mon, Jan 2, 2006, 15:04:05") + " · " + c.Calendar.Zone.String()
 }
 
 func (c *Context) IsPost() bool { return c.Echo.Request().Method == http.MethodPost }
