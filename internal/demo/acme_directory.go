@@ -61,6 +61,7 @@ func pushGroup(name string, logins []string) edit {
 			if err != nil {
 				return err
 			}
+			t.directoryIDs[login] = user.ID.String()
 			members[user.ID.String()] = true
 		}
 		_, err := s.directory.AddGroup(ctx, t.Tenant, directory.GroupChange{DisplayName: &name, Members: members})
@@ -70,12 +71,7 @@ func pushGroup(name string, logins []string) edit {
 
 func deactivate(login string) edit {
 	return func(ctx context.Context, s *seeder, t *tenant) error {
-		query := directory.Query{Matches: []directory.Match{{Attribute: directory.ByUserName, Value: login}}, Size: 1}
-		found, err := s.directory.Users(ctx, t.ID, query)
-		if err != nil {
-			return err
-		}
-		_, err = s.directory.ChangeUser(ctx, t.Tenant, found.Items[0].ID.String(), func(p *directory.Profile) error {
+		_, err := s.directory.ChangeUser(ctx, t.Tenant, t.directoryIDs[login], func(p *directory.Profile) error {
 			p.Active = false
 			return nil
 		})

@@ -38,9 +38,10 @@ type tenant struct {
 	stepsToCome []call
 
 	// These are filled as the story is played.
-	secrets   map[string]string
-	bookings  []ledger.Booking
-	crossings []limitstatus.Reading
+	secrets      map[string]string
+	directoryIDs map[string]string
+	bookings     []ledger.Booking
+	crossings    []limitstatus.Reading
 }
 
 func newTenant(doc domain.Tenant, ageDays int, options Options, random *rand.Rand) (*tenant, error) {
@@ -51,7 +52,7 @@ func newTenant(doc domain.Tenant, ageDays int, options Options, random *rand.Ran
 	t := &tenant{
 		Tenant: doc, days: days, size: options.Size, random: random,
 		rates: map[string]*pricing.Rates{}, terms: map[string]pricing.Terms{},
-		secrets: map[string]string{}, parents: map[string]string{},
+		secrets: map[string]string{}, parents: map[string]string{}, directoryIDs: map[string]string{},
 	}
 
 	t.history.End = options.Now.In(days.Zone)
