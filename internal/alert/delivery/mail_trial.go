@@ -31,7 +31,8 @@ func (m *Mailer) Try(ctx context.Context, to string) error {
 
 	client, bearer, err := m.newClient(ctx)
 	if err != nil {
-		return err
+		// The other settings were checked when they were read, so only the token can be missing.
+		return fmt.Errorf("%w The settings are WEIR_SMTP_TENANT_ID, WEIR_SMTP_CLIENT_ID and WEIR_SMTP_CLIENT_SECRET", err)
 	}
 	if letter != nil {
 		err = client.DialAndSendWithContext(ctx, letter)
