@@ -5,7 +5,7 @@
 ALTER TABLE erasures DROP COLUMN reached, ADD COLUMN tables_done integer NOT NULL DEFAULT 0, ADD COLUMN last_key jsonb;
 
 -- A tenant's directory users have the positions 1, 2, 3… with no gaps, so a list needs neither to count nor to skip.
--- Whoever adds or deletes one holds the tenant's head.
+-- Whoever adds or deletes one holds the tenant's lock.
 ALTER TABLE directory_users ALTER COLUMN position DROP IDENTITY;
 DROP INDEX directory_users_tenant_id_position_idx;
 UPDATE directory_users d SET position = ranked.position, terms = d.terms || array_remove(ARRAY[
