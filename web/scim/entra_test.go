@@ -1,7 +1,10 @@
 package scim_test
 
 import (
+	"net/http"
+	"net/http/httptest"
 	"net/url"
+	"strings"
 	"testing"
 )
 
@@ -119,4 +122,18 @@ func TestDiscovery(t *testing.T) {
 	s.send("GET /Schemas", "").Want(200, "totalResults=3", "schemas.0=urn:ietf:params:scim:api:messages:2.0:ListResponse")
 	s.send("GET /Schemas/"+enterprise, "").Want(200, "attributes.0.name=employeeNumber", "attributes.0.mutability=readWrite")
 	s.send("GET /Schemas/none", "").Want(404)
+}
+
+func TestAPathMayEndInASlash(t *testing.T) {
+	s := start(t)
+	s.addUser("ana")
+
+	// The OpenAPI document has only the usual spelling, so this request goes round the check against it.
+	request := httptest.NewRequest(http.MethodGet, "/scim/v2/Users/", nil)
+	request.Header.Set("Authorization", "Bearer "+s.key)
+	answer := httptest.NewRecorder()
+	s.Handler.ServeHTTP(answer, request)
+	if answer.Code != http.StatusOK || !strings.Contains(answer.Body.String(), `"totalResults":1`) {
+		t.Errorf("the list answered %d: %s", answer.Code, answer.Body)
+	}
 }

@@ -55,10 +55,21 @@ type server struct {
 // Mount adds the routes under /scim/v2.
 func Mount(e *echo.Echo, deps Deps) {
 	s := &server{Deps: deps, echo: e, lookups: semaphore.NewWeighted(atOnce), turns: semaphore.NewWeighted(atOnce)}
+	e.Pre(dropTrailingSlash)
 	e.Use(answerErrors)
 	s.userRoutes()
 	s.groupRoutes()
 	s.discoveryRoutes()
+}
+
+// dropTrailingSlash is for Microsoft's test requests, which ask for /Users/.
+func dropTrailingSlash(next echo.HandlerFunc) echo.HandlerFunc {
+	return func(c echo.Context) error {
+		if address := c.Request().URL; strings.HasPrefix(address.Path, directory.BasePath+"/") {
+			address.Path = strings.TrimSuffix(address.Path, "/")
+		}
+		return next(c)
+	}
 }
 
 // request is one whose key is known.
