@@ -19,10 +19,7 @@ func (r *Rules) removeKey(name string) {
 	}
 	delete(r.keys, key.secret)
 	delete(r.keysByName, name)
-	r.keysByUser[key.user] = slices.DeleteFunc(r.keysByUser[key.user], func(other *Key) bool { return other == key })
-	if len(r.keysByUser[key.user]) == 0 {
-		delete(r.keysByUser, key.user)
-	}
+	removeFrom(r.keysByUser, key.user, key)
 }
 
 // UserInBody returns the user that a call's body names, or nothing if the key may not name them. An application puts
