@@ -101,19 +101,21 @@ func (r *Reports) sumTenants(ctx context.Context, tx pgx.Tx, search string) ([]T
 	}
 
 	sums, err := db.New(tx).ReportTenantsSpend(ctx, months)
+	if err != nil {
+		return nil, err
+	}
 	tenants := make([]TenantSpend, len(sums))
-	for i := 0; i < len(sums) && err == nil; i++ {
-		sum, tenant := sums[i], byID[sums[i].TenantID]
+	for i, sum := range sums {
+		tenant := byID[sum.TenantID]
 		tenant.Months = Months{ThisMonth: money.Amount(sum.ThisMonth), LastMonth: money.Amount(sum.LastMonth)}
 		if sum.Rollups == manyRollups {
-			var lastErr error
-			tenant.ThisMonth, err = r.talliedCost(ctx, tx, sum.TenantID, tenant.thisMonth)
-			tenant.LastMonth, lastErr = r.talliedCost(ctx, tx, sum.TenantID, tenant.lastMonth)
-			err = errs.First(err, lastErr)
+			if tenant.Months, err = r.talliedMonths(ctx, tx, sum.TenantID, tenant); err != nil {
+				return nil, err
+			}
 		}
 		tenants[i] = tenant.TenantSpend
 	}
-	return tenants, err
+	return tenants, nil
 }
 
 func (r *Reports) findTenants(ctx context.Context, tx pgx.Tx, search string) (map[int64]comparedTenant, error) {
@@ -140,6 +142,12 @@ func (r *Reports) findTenants(ctx context.Context, tx pgx.Tx, search string) (ma
 		}
 	}
 	return byID, nil
+}
+
+func (r *Reports) talliedMonths(ctx context.Context, tx pgx.Tx, tenantID int64, tenant comparedTenant) (Months, error) {
+	thisMonth, thisErr := r.talliedCost(ctx, tx, tenantID, tenant.thisMonth)
+	lastMonth, lastErr := r.talliedCost(ctx, tx, tenantID, tenant.lastMonth)
+	return Months{ThisMonth: thisMonth, LastMonth: lastMonth}, errs.First(thisErr, lastErr)
 }
 
 func (r *Reports) talliedCost(
